@@ -1,0 +1,41 @@
+"""C++ targets that carry their own language flags, since a consumer does not inherit .bazelrc."""
+
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
+COPTS = ["-std=c++20"]
+
+def hipjit_library(name, copts = [], **kwargs):
+    cc_library(name = name, copts = COPTS + copts, linkstatic = True, **kwargs)
+
+def hipjit_binary(name, copts = [], **kwargs):
+    cc_binary(name = name, copts = COPTS + copts, **kwargs)
+
+def embedded_data(name, cmd, srcs, **kwargs):
+    """A library whose symbols hipjit_NAME_begin and hipjit_NAME_end enclose a generated file.
+
+    Args:
+      name: the library, and the middle of its symbols' names.
+      cmd: a genrule command that writes the file to `$@`.
+      srcs: the command's inputs.
+      **kwargs: passed to cc_library.
+    """
+    native.genrule(name = name + "_data", srcs = srcs, outs = [name + ".inc"], cmd = cmd)
+    symbol = "hipjit_" + name
+    lines = [
+        ".section .rodata",
+        ".global {0}_begin, {0}_end".format(symbol),
+        ".hidden {0}_begin, {0}_end".format(symbol),
+        symbol + "_begin:",
+        '.incbin "$(location {}.inc)"'.format(name),
+        symbol + "_end:",
+        '.section .note.GNU-stack,"",%progbits',
+    ]
+
+    # Bazel does not see that .incbin reads the file, so the assembly carries its digest and changes with it.
+    native.genrule(
+        name = name + "_assembly",
+        srcs = [name + ".inc"],
+        outs = [name + ".S"],
+        cmd = "printf '%s\\n' \"/* $$(sha256sum <$<) */\" " + " ".join(["'{}'".format(line) for line in lines]) + " >$@",
+    )
+    cc_library(name = name, srcs = [name + ".S", name + ".inc"], linkstatic = True, **kwargs)
