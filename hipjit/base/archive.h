@@ -1,0 +1,81 @@
+// Boost.Serialization binary archives, behind a header that does not include Boost.
+//
+// A type takes part by listing its fields once, for both directions:
+//   void fields(auto& archive, Point& point) { archive(point.x, point.y); }
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "hipjit/base/digest.h"
+
+namespace hipjit {
+
+class Archive {
+ public:
+  // An archive that appends to `bytes`, and one that reads them.
+  explicit Archive(std::string* bytes);
+  explicit Archive(std::string_view bytes);
+  Archive(const Archive&) = delete;
+  Archive& operator=(const Archive&) = delete;
+  ~Archive();
+
+  template <class... Fields>
+  void operator()(Fields&... each) {
+    (field(each), ...);
+  }
+  // Throws unless every byte was read.
+  void expect_end() const;
+
+ private:
+  struct Boost;
+
+  // Reading throws kIo where the bytes end early. No length can exceed the bytes that remain.
+  void raw(void* data, std::size_t size);
+  std::size_t length(std::size_t size);
+
+  void field(std::string& text);
+  void field(bool& flag);
+  void field(Digest& digest) { (*this)(digest.high, digest.low); }
+  template <class T>
+  void field(std::vector<T>& list) {
+    const std::size_t size = length(list.size());
+    // Grown as it is read, so that a false length costs no memory.
+    if (size <= 16) list.reserve(size);
+    for (std::size_t i = 0; i < size; ++i) field(i < list.size() ? list[i] : list.emplace_back());
+  }
+  template <class T>
+  void field(T& value) {
+    if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      raw(&value, sizeof value);
+    } else {
+      fields(*this, value);
+    }
+  }
+
+  std::unique_ptr<Boost> boost_;
+};
+
+template <class T>
+std::string serialize(const T& value) {
+  std::string bytes;
+  Archive archive(&bytes);
+  archive(const_cast<T&>(value));  // a writing archive only reads its fields
+  return bytes;
+}
+
+template <class T>
+T deserialize(std::string_view bytes) {
+  T value{};
+  Archive archive(bytes);
+  archive(value);
+  archive.expect_end();
+  return value;
+}
+
+}  // namespace hipjit

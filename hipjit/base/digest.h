@@ -1,0 +1,63 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace hipjit {
+
+// XXH3-128. It guards against accidents, not attackers.
+struct Digest {
+  std::uint64_t high = 0;
+  std::uint64_t low = 0;
+
+  [[nodiscard]] std::string hex() const;
+  friend auto operator<=>(const Digest&, const Digest&) = default;
+};
+
+struct DigestHash {
+  std::size_t operator()(const Digest& digest) const noexcept { return digest.low; }
+};
+
+Digest digest_of(std::string_view bytes);
+// XXH3-64.
+std::uint64_t checksum_of(std::string_view bytes, std::uint64_t seed = 0);
+
+// Digests a sequence of fields. Strings and lists are length-prefixed, so no two sequences share their bytes.
+class Hasher {
+ public:
+  Hasher() { bytes_.reserve(256); }
+  Hasher& add(std::uint64_t number);
+  Hasher& add(const Digest& digest) { return add(digest.high).add(digest.low); }
+  Hasher& add(std::string_view text);
+  Hasher& add(const std::vector<std::string>& texts);
+  [[nodiscard]] Digest finish() const { return digest_of(bytes_); }
+
+ private:
+  std::string bytes_;
+};
+
+// The bytes of a plain value, and back. Every format is little-endian, as is every machine that hipjit builds for.
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+
+template <class T>
+  requires std::is_trivially_copyable_v<T>
+std::string_view bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof(T)};
+}
+
+// Gives a zeroed T where the bytes end too early.
+template <class T>
+  requires std::is_trivially_copyable_v<T>
+T value_at(std::string_view bytes, std::size_t offset) {
+  T value{};
+  if (offset <= bytes.size() && sizeof(T) <= bytes.size() - offset) std::memcpy(&value, &bytes[offset], sizeof(T));
+  return value;
+}
+
+}  // namespace hipjit

@@ -1,0 +1,118 @@
+#include "hipjit/base/digest_memo.h"
+
+#include <fcntl.h>
+#define XXH_STATIC_LINKING_ONLY
+#include <xxhash.h>
+
+#include <array>
+#include <chrono>
+
+namespace hipjit {
+namespace {
+
+// Below this, reading the file costs about as much as reading the table.
+constexpr std::uint64_t kLargeFile = 65536;
+
+// The table is shared without locks: a torn or damaged row fails its check and is ignored.
+struct Row {
+  std::uint64_t tag = 0;
+  Digest digest;
+  std::uint64_t check = 0;
+};
+using Bucket = std::array<Row, 8>;
+
+std::uint64_t bucket_offset(const Digest& name) {
+  return name.low % (DigestMemo::kTableBytes / sizeof(Bucket)) * sizeof(Bucket);
+}
+
+Row row_for(const Digest& name, const Digest& digest) {
+  return {name.high, digest, checksum_of(bytes_of(digest), name.low)};
+}
+
+Digest name_of(const FileIdentity& identity, std::uint64_t size) {
+  const std::array<Digest, 2> parts{digest_of(bytes_of(identity)), Digest{0, size}};
+  return digest_of(bytes_of(parts));
+}
+
+void save_row(const std::string& path, const Digest& name, const Digest& digest) {
+  const Fd table = Fd::open(path, O_RDWR | O_CREAT);
+  Bucket bucket{};
+  static_cast<void>(table.read_at(bucket_offset(name), &bucket, sizeof bucket));
+  std::rotate(bucket.begin(), bucket.end() - 1, bucket.end());
+  bucket[0] = row_for(name, digest);
+  static_cast<void>(table.write_at(bucket_offset(name), bytes_of(bucket)));
+}
+
+std::optional<Digest> load_row(const std::string& path, const Digest& name) {
+  Bucket bucket{};
+  if (!Fd::open(path, O_RDONLY).read_at(bucket_offset(name), &bucket, sizeof bucket)) return std::nullopt;
+  for (const Row& row : bucket) {
+    if (row.tag == name.high && row.check == row_for(name, row.digest).check) return row.digest;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+// Read rather than mapped: a file that is cut short meanwhile must not raise SIGBUS.
+std::optional<Digest> digest_of(const Fd& file, std::uint64_t size) {
+  std::string buffer(std::min<std::uint64_t>(size, 256 << 10), '\0');
+  XXH3_state_t state;
+  XXH3_INITSTATE(&state);
+  XXH3_128bits_reset(&state);
+  for (std::uint64_t done = 0; done < size; done += buffer.size()) {
+    const std::size_t count = std::min<std::uint64_t>(buffer.size(), size - done);
+    if (!file.read_at(done, buffer.data(), count)) return std::nullopt;
+    XXH3_128bits_update(&state, buffer.data(), count);
+  }
+  const XXH128_hash_t hash = XXH3_128bits_digest(&state);
+  return Digest{hash.high64, hash.low64};
+}
+
+bool has_settled(const FileIdentity& file) {
+  using std::chrono::milliseconds;
+  // Whole seconds suggest a file system that keeps no finer time, and some of those count in twos.
+  const milliseconds tick(file.changed_ns % 1'000'000'000 == 0 ? 2100 : 50);
+  return std::chrono::system_clock::now().time_since_epoch() - tick > std::chrono::nanoseconds(file.changed_ns);
+}
+
+std::optional<Digest> DigestMemo::file(const std::string& path) {
+  auto status = status_of(path);
+  if (!status || !status->regular) return std::nullopt;
+  if (auto known = recall(name_of(status->identity, status->identity.size), 0)) return known;
+  const Fd file = Fd::open(path, O_RDONLY);
+  status = status_of(file);
+  return status ? prefix(file, status->identity.size) : std::nullopt;
+}
+
+std::optional<Digest> DigestMemo::prefix(const Fd& file, std::uint64_t size) {
+  const auto before = status_of(file);
+  if (!before) return std::nullopt;
+  const Digest name = name_of(before->identity, size);
+  if (auto known = recall(name, size)) return known;
+  const bool settled = has_settled(before->identity);
+  const auto digest = digest_of(file, size);
+  const auto after = status_of(file);
+  if (digest && settled && after && after->identity == before->identity) {
+    remember(name, *digest);
+    if (size >= kLargeFile && !table_.empty()) save_row(table_, name, *digest);
+  }
+  return digest;
+}
+
+std::optional<Digest> DigestMemo::recall(const Digest& name, std::uint64_t size) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (const Digest* digest = known_.find(name)) return *digest;
+  }
+  const auto saved = size >= kLargeFile && !table_.empty() ? load_row(table_, name) : std::nullopt;
+  if (saved) remember(name, *saved);
+  return saved;
+}
+
+void DigestMemo::remember(const Digest& name, const Digest& digest) {
+  const std::lock_guard lock(mutex_);
+  known_.put(name, digest);
+}
+
+}  // namespace hipjit

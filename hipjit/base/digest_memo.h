@@ -1,0 +1,44 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "hipjit/base/digest.h"
+#include "hipjit/base/file.h"
+#include "hipjit/base/lru.h"
+
+namespace hipjit {
+
+// Digests the first `size` bytes of an open file. Empty if they cannot be read.
+std::optional<Digest> digest_of(const Fd& file, std::uint64_t size);
+
+// Whether any further write must move this file's change time. One made within the same tick of the file system's
+// clock would not.
+bool has_settled(const FileIdentity& file);
+
+// Digests of files, remembered under the file's identity. Thread-safe.
+class DigestMemo {
+ public:
+  // The size that the table file never exceeds.
+  static constexpr std::uint64_t kTableBytes = 16384;
+
+  // Digests of large files are also kept in the file `table`, for other processes, unless its path is empty.
+  explicit DigestMemo(std::string table = {}) : table_(std::move(table)) {}
+
+  // Empty unless `path` is a readable regular file.
+  std::optional<Digest> file(const std::string& path);
+  // The digest of the first `size` bytes of an open file.
+  std::optional<Digest> prefix(const Fd& file, std::uint64_t size);
+
+ private:
+  std::optional<Digest> recall(const Digest& name, std::uint64_t size);
+  void remember(const Digest& name, const Digest& digest);
+
+  std::string table_;
+  std::mutex mutex_;
+  Lru<Digest, Digest, DigestHash> known_{65536};
+};
+
+}  // namespace hipjit

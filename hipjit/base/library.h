@@ -1,0 +1,53 @@
+// Finding and loading the vendors' shared libraries.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "hipjit/base/text.h"
+
+namespace hipjit {
+
+// A library loaded for the rest of the process's life: GPU runtimes do not survive being unloaded.
+class Library {
+ public:
+  // Throws kUnsupported with the loader's reason.
+  explicit Library(const std::string& path);
+
+  // Null if there is no such symbol.
+  template <class Pointer>
+  Pointer find(const std::string& name) const {
+    return reinterpret_cast<Pointer>(address(name));
+  }
+  // Throws kUnsupported if there is no such symbol.
+  template <class Pointer>
+  void bind(Pointer& pointer, const std::string& name) const {
+    pointer = find<Pointer>(name);
+    if (pointer == nullptr) throw_missing(name);
+  }
+
+ private:
+  [[nodiscard]] void* address(const std::string& name) const;
+  [[noreturn]] void throw_missing(const std::string& name) const;
+
+  std::string path_;
+  void* handle_;
+};
+
+// The functions below load nothing, and return an empty path if they find nothing.
+// A `stem` is a name up to its version, such as "libhiprtc.so".
+
+// The copy that this process has loaded.
+std::string loaded_library(std::string_view stem);
+// The unversioned file in a folder, else the one with the highest version.
+std::string library_in(const std::string& folder, std::string_view stem);
+// What the loader would find: by this program's run path, LD_LIBRARY_PATH, its cache or its default folders.
+std::string library_on_search_path(std::string_view stem);
+// What the loader would find for the library at `user`, whose run path counts.
+std::string library_for(const std::string& user, std::string_view stem);
+
+// Searches as `stems` order it within each place: the loaded copy, the prefixes in the variable, the loader's search,
+// the usual prefix.
+std::string find_library(const Strings& stems, const char* prefix_variable, const std::string& usual_prefix);
+
+}  // namespace hipjit

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "hipjit/config.h"
+
+namespace hipjit {
+
+// The only way in which the library prints. Thread-safe.
+class Log {
+ public:
+  explicit Log(const Config& config) : level_(config.log), sink_(config.log_sink) {}
+
+  [[nodiscard]] bool shows(LogLevel level) const noexcept { return level <= level_; }
+  void write(LogLevel level, std::string_view message) const noexcept;
+  // The first message on a topic is a warning; later ones show at the debug level.
+  void warn_once(std::string_view topic, std::string_view message);
+
+  // Counts trouble with a cache or a pack, and warns once for each.
+  void cache_trouble(std::string_view cache, std::string_view message) {
+    ++cache_errors_;
+    warn_once(cache, message);
+  }
+  [[nodiscard]] std::uint64_t cache_errors() const noexcept { return cache_errors_; }
+
+ private:
+  LogLevel level_;
+  std::function<void(LogLevel, std::string_view)> sink_;
+  std::atomic<std::uint64_t> cache_errors_{0};
+  std::mutex mutex_;
+  std::set<std::string, std::less<>> warned_;
+};
+
+}  // namespace hipjit

@@ -1,0 +1,52 @@
+#include "hipjit/base/per_process.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <mutex>
+#include <vector>
+
+namespace hipjit {
+namespace {
+
+std::atomic<unsigned> generation{0};
+
+struct Descriptors {
+  std::mutex mutex;
+  std::vector<int> open;
+};
+
+// Never destroyed: handles in the application's globals use it during exit.
+Descriptors& descriptors() {
+  static Descriptors* const kDescriptors = [] {
+    pthread_atfork([] { descriptors().mutex.lock(); }, [] { descriptors().mutex.unlock(); },
+                   [] {
+                     for (const int fd : descriptors().open) close(fd);
+                     descriptors().open.clear();
+                     generation.fetch_add(1, std::memory_order_relaxed);
+                     descriptors().mutex.unlock();
+                   });
+    return new Descriptors;
+  }();
+  return *kDescriptors;
+}
+
+}  // namespace
+
+unsigned fork_generation() noexcept {
+  descriptors();
+  return generation.load(std::memory_order_relaxed);
+}
+
+void close_in_children(int fd) {
+  const std::lock_guard lock(descriptors().mutex);
+  descriptors().open.push_back(fd);
+}
+
+void close_everywhere(int fd) noexcept {
+  const std::lock_guard lock(descriptors().mutex);
+  std::erase(descriptors().open, fd);
+  close(fd);
+}
+
+}  // namespace hipjit

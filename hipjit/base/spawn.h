@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "hipjit/base/text.h"
+
+namespace hipjit {
+
+struct Spawn {
+  std::string program{};  // a path: no search, and no shell
+  Strings arguments{};    // the first is the program's name
+  Strings environment{};
+  int output = -1;           // its standard output and error; /dev/null if negative, as its input always is
+  int channel = -1;          // becomes its descriptor 3
+  bool own_session = false;  // so that the terminal's signals do not reach it
+};
+
+// Starts a process with default signals, safely from any thread. Returns its id, or -1 with errno set.
+int spawn(const Spawn& request);
+
+// The cores that this process may use.
+unsigned usable_cores();
+
+}  // namespace hipjit

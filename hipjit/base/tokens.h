@@ -1,0 +1,19 @@
+// Just enough of a C++ lexer to tell names from comments and literals.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace hipjit {
+
+// Removes the next token from the front of `text` and returns it; empty at the end. White space and comments are
+// skipped. Each punctuation character is a token of its own.
+std::string_view next_token(std::string_view& text);
+
+bool is_word_character(char c);
+bool is_identifier(std::string_view text);
+
+// `text` as a C++ string literal.
+std::string string_literal(std::string_view text);
+
+}  // namespace hipjit

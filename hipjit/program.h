@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <future>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "hipjit/binary.h"
+#include "hipjit/device.h"
+#include "hipjit/instance.h"
+#include "hipjit/module.h"
+#include "hipjit/target.h"
+
+namespace hipjit {
+
+namespace detail {
+struct ProgramState;
+}
+
+// Whether a request would hit, and if not, why.
+struct Explanation {
+  bool hit = false;
+  std::string key{};                   // of the entry that hits, else of the nearest one; empty if none is near
+  std::vector<std::string> reasons{};  // such as "header tile.h changed"; empty on a hit
+};
+
+// Source and options. It keeps its Jit alive, is cheap to copy and is safe to share between threads.
+//
+// `names` are kernels: plain names, or name expressions such as "scale<float, 256>". Kernels that are not templates
+// are compiled whether they are named or not.
+class Program {
+ public:
+  // From a cache, or compiled. Throws CompileError, kUnknownTarget, kUnknownKernel, kNoCompiler, kNotCached, or
+  // LimitError if a kernel needs more shared memory than the target has.
+  Binary compile(const Target& target, const std::vector<std::string>& names = {}) const;
+  // A hit's future is ready at once, and a miss compiles in the background. Dropping the future does not wait.
+  [[nodiscard]] std::future<Binary> compile_async(const Target& target,
+                                                  const std::vector<std::string>& names = {}) const;
+  // Never compiles.
+  [[nodiscard]] std::optional<Binary> lookup(const Target& target, const std::vector<std::string>& names = {}) const;
+  // Never compiles, and counts as neither a hit nor a miss.
+  [[nodiscard]] Explanation why(const Target& target, const std::vector<std::string>& names = {}) const;
+
+  // Compiles and loads. A module with device variables stays loaded while this Program lives, and no other Program
+  // shares it.
+  [[nodiscard]] Module module(const Device& device, const std::vector<std::string>& names = {}) const;
+
+  // The shortcut for one kernel. Asking again touches no file and allocates nothing, so it does not see an edited
+  // header; a new Program does. Also throws kSignatureMismatch.
+  template <class Signature = void>
+  [[nodiscard]] Kernel<Signature> kernel(const Device& device, std::string_view name) const {
+    return kernel<Signature>(device, instance(name));
+  }
+  template <class Signature = void, std::size_t N>
+  [[nodiscard]] Kernel<Signature> kernel(const Device& device, const Instance<N>& name) const {
+    return Kernel<Signature>(function(device, name.parts_, detail::SignatureOf<Signature>::kInfo));
+  }
+
+ private:
+  friend struct detail::Access;
+  explicit Program(std::shared_ptr<const detail::ProgramState> state) : state_(std::move(state)) {}
+  [[nodiscard]] std::shared_ptr<const detail::Function> function(const Device& device,
+                                                                 std::span<const detail::NamePart> name,
+                                                                 const detail::SignatureInfo* signature) const;
+  std::shared_ptr<const detail::ProgramState> state_;
+};
+
+}  // namespace hipjit

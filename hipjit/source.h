@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "hipjit/detail.h"
+#include "hipjit/target.h"
+
+namespace hipjit {
+
+namespace detail {
+struct SourceState;
+}
+
+// What a generator returns. A plain string converts to it.
+struct GeneratedSource {
+  GeneratedSource(std::string source, std::size_t shared = 0) : text(std::move(source)), dynamic_shared(shared) {}
+  GeneratedSource(const char* source) : text(source) {}
+
+  std::string text;
+  // The dynamic shared memory that its kernels need, in bytes. A launch that states none gets this much.
+  std::size_t dynamic_shared = 0;
+};
+
+// HIP source in UTF-8. Immutable, cheap to copy and safe to share between threads.
+class Source {
+ public:
+  // `name` is what messages and __FILE__ call it.
+  static Source text(std::string text, std::string name = "source.hip");
+  // Read each time a Program is made from it. A quoted include finds the files beside it.
+  static Source file(std::string path);
+  // The caller vouches that `id` names the text. `generate` runs only on a miss or while recording.
+  static Source generated(std::string id, std::function<GeneratedSource(const Target&)> generate);
+
+  // A copy with an in-memory header, which wins over files of that name. `name` is relative and has no "..".
+  [[nodiscard]] Source with_header(std::string name, std::string text) const;
+  // A copy with a tag: any text, which enters the key.
+  [[nodiscard]] Source with_tag(std::string tag) const;
+
+ private:
+  friend struct detail::Access;
+  explicit Source(std::shared_ptr<const detail::SourceState> state) : state_(std::move(state)) {}
+  std::shared_ptr<const detail::SourceState> state_;
+};
+
+}  // namespace hipjit
