@@ -1,0 +1,29 @@
+// What a code object says of its kernels. Any bytes are safe to read: malformed ones throw kInvalidArgument.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "hipjit/base/elf.h"
+#include "hipjit/base/text.h"
+#include "hipjit/binary.h"
+
+namespace hipjit {
+
+struct CodeObject {
+  std::vector<KernelInfo> kernels;
+  // Whether it has __device__ or __constant__ variables, which its kernels share. In doubt, it has.
+  bool has_variables = false;
+};
+
+// A linked AMD or NVIDIA code object, or the relocatable object of a host build. Kernels are sorted by symbol.
+CodeObject read_code_object(std::string_view code);
+
+// One for each vendor. They leave names, and types that only the symbol tells, to read_code_object().
+CodeObject read_amd_code_object(const Elf& elf);
+CodeObject read_cubin(const Elf& elf);
+CodeObject read_host_object(const Elf& elf);
+
+[[noreturn]] void throw_malformed_code(std::string_view cause);
+
+}  // namespace hipjit

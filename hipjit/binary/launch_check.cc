@@ -1,0 +1,52 @@
+#include "hipjit/binary/launch_check.h"
+
+#include "hipjit/base/text.h"
+#include "hipjit/error.h"
+
+namespace hipjit {
+
+std::uint64_t LaunchCheck::check(const LaunchConfig& launch) const {
+  check_dimension(0, launch.grid.x, launch.block.x);
+  check_dimension(1, launch.grid.y, launch.block.y);
+  check_dimension(2, launch.grid.z, launch.block.z);
+  const auto threads = static_cast<std::uint64_t>(launch.block.x * launch.block.y * launch.block.z);
+  if (threads > limits_.threads) refuse(cat(threads, " threads a block"), threads, limits_.threads);
+  if (kernel_.max_threads != 0 && threads > kernel_.max_threads) {
+    refuse(cat(threads, " threads a block, over its launch bounds"), threads, kernel_.max_threads);
+  }
+
+  const std::uint64_t dynamic = launch.shared_bytes == 0 ? stated_shared_ : launch.shared_bytes;
+  if (dynamic < stated_shared_) {
+    throw Error(ErrorCode::kInvalidArgument,
+                cat("kernel ", kernel_.name, " gets ", dynamic,
+                    " bytes of dynamic shared memory, but its generator stated ", stated_shared_));
+  }
+  const std::uint64_t total = std::max(dynamic, dynamic + kernel_.shared_bytes);
+  if (total > limits_.shared_bytes) {
+    refuse(cat(total, " bytes of shared memory (", kernel_.shared_bytes, " static + ", dynamic, " dynamic)"), total,
+           limits_.shared_bytes);
+  }
+  return dynamic;
+}
+
+void LaunchCheck::check_dimension(std::size_t axis, std::int64_t grid, std::int64_t block) const {
+  const std::string_view name(&"xyz"[axis], 1);
+  if (grid < 1 || block < 1) {
+    throw Error(ErrorCode::kInvalidArgument, cat("kernel ", kernel_.name, " is given ", grid < 1 ? "grid." : "block.",
+                                                 name, " = ", grid < 1 ? grid : block, "; a dimension is at least 1"));
+  }
+  const auto blocks = static_cast<std::uint64_t>(grid);
+  const auto threads = static_cast<std::uint64_t>(block);
+  if (threads > limits_.block[axis]) refuse(cat("block.", name, " = ", threads), threads, limits_.block[axis]);
+  if (blocks > limits_.grid[axis]) refuse(cat("grid.", name, " = ", blocks), blocks, limits_.grid[axis]);
+  if (blocks * threads > limits_.grid_threads) {
+    refuse(cat("grid.", name, " * block.", name, " = ", blocks * threads), blocks * threads, limits_.grid_threads);
+  }
+}
+
+void LaunchCheck::refuse(const std::string& what, std::uint64_t requested, std::uint64_t allowed) const {
+  throw LimitError(cat("kernel ", kernel_.name, " asks for ", what, "; the limit on ", place_, " is ", allowed),
+                   requested, allowed);
+}
+
+}  // namespace hipjit

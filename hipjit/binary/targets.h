@@ -1,0 +1,23 @@
+// What is known of a target from its name alone.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "hipjit/device.h"
+#include "hipjit/target.h"
+
+namespace hipjit {
+
+enum class Vendor : std::uint8_t { kAmd, kNvidia, kHost };
+
+// These take a canonical name.
+Vendor vendor_of(std::string_view target);
+// "gfx90a" for "gfx90a:xnack-".
+std::string_view processor_of(std::string_view target);
+// Whether code built for `built` runs on `wanted`: the same processor, and no feature that `wanted` does not spell.
+bool serves(std::string_view built, std::string_view wanted);
+// A target newer than our table gets no limit on shared memory: its device has the last word.
+Limits limits_of(std::string_view target);
+
+}  // namespace hipjit
