@@ -1,0 +1,45 @@
+#include "hipjit/cache/memory_tier.h"
+
+#include "hipjit/cache/record.h"
+
+namespace hipjit {
+namespace {
+
+// Counted in full under each of its names, since any one of them keeps all of it.
+std::uint64_t cost_of(const Entry& entry) {
+  constexpr std::uint64_t kPerItem = 256;
+  return entry.code.size() + entry.log.size() + entry.recipe.size() +
+         kPerItem * (3 + entry.kernels.size() + entry.dependencies.size());
+}
+
+}  // namespace
+
+EntryPtr MemoryTier::find(const Digest& index, const Accept& accept) {
+  std::vector<EntryPtr> candidates;
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto* found = indexes_.find(index)) candidates = *found;
+  }
+  for (EntryPtr& entry : candidates) {
+    if (accept(*entry)) return std::move(entry);
+  }
+  return nullptr;
+}
+
+void MemoryTier::insert(const EntryPtr& entry) {
+  for (const Digest& index : name_indexes_of(*entry)) {
+    std::vector<EntryPtr> entries{entry};
+    std::uint64_t cost = cost_of(*entry);
+    const std::lock_guard lock(mutex_);
+    if (const auto* older = indexes_.find(index)) {
+      for (const EntryPtr& other : *older) {
+        if (other->key == entry->key || entries.size() == kLongestIndex || cost + cost_of(*other) > capacity_) continue;
+        entries.push_back(other);
+        cost += cost_of(*other);
+      }
+    }
+    indexes_.put(index, std::move(entries), cost);
+  }
+}
+
+}  // namespace hipjit

@@ -1,0 +1,63 @@
+#include "hipjit/cache/saved_counters.h"
+
+#include <fcntl.h>
+
+#include <array>
+
+#include "hipjit/base/digest.h"
+#include "hipjit/base/lock.h"
+#include "hipjit/error.h"
+
+namespace hipjit {
+namespace {
+
+// Spare slots let a later version add counters, which this one then preserves.
+using Numbers = std::array<std::uint64_t, 31>;
+
+struct Saved {
+  Numbers numbers{};
+  std::uint64_t checksum = 0;
+};
+
+Numbers to_numbers(const Counters& c) {
+  return {c.memory_hits,
+          c.pack_hits,
+          c.disk_hits,
+          c.misses,
+          c.compiles,
+          c.cache_errors,
+          static_cast<std::uint64_t>(c.compile_time.count()),
+          static_cast<std::uint64_t>(c.saved_time.count())};
+}
+
+Numbers read_numbers(const Fd& file) {
+  Saved saved;
+  const bool sound = file.read_at(0, &saved, sizeof saved) && saved.checksum == checksum_of(bytes_of(saved.numbers));
+  return sound ? saved.numbers : Numbers{};
+}
+
+}  // namespace
+
+Counters load_counters(const std::string& path) {
+  const Numbers n = read_numbers(Fd::open(path, O_RDONLY));
+  return {n[0], n[1], n[2], n[3], n[4], n[5], std::chrono::microseconds(n[6]), std::chrono::microseconds(n[7])};
+}
+
+void add_counters(const std::string& path, const Counters& now, const Counters& before) {
+  const Numbers added = to_numbers(now);
+  const Numbers taken = to_numbers(before);
+  const Fd file = added == taken ? Fd() : Fd::open(path, O_RDWR | O_CREAT);
+  if (!file) return;
+  try {
+    const auto lock = ByteLock::take(file, 0, LockMode::kExclusive, Clock::now() + std::chrono::milliseconds(250));
+    if (!lock) return;
+    Saved saved{read_numbers(file)};
+    for (std::size_t i = 0; i < added.size(); ++i) saved.numbers[i] += added[i] - taken[i];
+    saved.checksum = checksum_of(bytes_of(saved.numbers));
+    static_cast<void>(file.write_at(0, bytes_of(saved)));
+  } catch (const Error&) {
+    return;  // no locks here; the store says so
+  }
+}
+
+}  // namespace hipjit

@@ -1,0 +1,157 @@
+#include "hipjit/cache/store.h"
+
+#include <fcntl.h>
+
+#include <cerrno>
+
+#include "hipjit/base/archive.h"
+#include "hipjit/base/file.h"
+#include "hipjit/cache/database.h"
+#include "hipjit/cache/store_locks.h"
+
+namespace hipjit {
+namespace {
+
+std::optional<ByteLock> lock_for_reading(const Fd& file, std::chrono::milliseconds patience) {
+  Clock::time_point deadline{};
+  for (Backoff backoff;;) {
+    auto lock =
+        ByteLock::is_held(file, kGateByte) ? std::nullopt : ByteLock::try_take(file, kDataByte, LockMode::kShared);
+    if (lock) return lock;
+    if (deadline == Clock::time_point{}) deadline = Clock::now() + patience;
+    // A writer that was stopped at the gate has not begun to write.
+    if (!backoff.wait(deadline)) return ByteLock::try_take(file, kDataByte, LockMode::kShared);
+  }
+}
+
+}  // namespace
+
+struct Store::OpenFile {
+  OpenFile(const std::string& path, Fd opened) : fd(std::move(opened)), database(path, fd) {}
+  Fd fd;
+  Database database;
+};
+
+Store::Store(CacheFolder folder, Log& log, Writer write)
+    : folder_(std::move(folder)), log_(log), write_(std::move(write)) {}
+
+Store::~Store() = default;
+
+void Store::read(const std::function<void(Snapshot&)>& use) {
+  try {
+    std::uint64_t damage = 0;
+    read_or_throw([&use, &damage](Snapshot& snapshot) {
+      use(snapshot);
+      damage = snapshot.damage();
+    });
+    if (damage > 0) warn("it is damaged; what is lost will be compiled again");
+  } catch (const Error& error) {
+    warn(error.what());
+  }
+}
+
+void Store::read_or_throw(const std::function<void(Snapshot&)>& use) {
+  if (!folder_) return;
+  const std::lock_guard guard(file_mutex_);
+  // The file may be replaced at any moment by a repair, a rewrite or a user.
+  for (int attempt = 0; attempt < 3; ++attempt, file_.reset()) {
+    if (!file_) {
+      Fd opened = Fd::open(folder_.data(), O_RDONLY);
+      if (!opened && errno == ENOENT) return;
+      if (!opened) throw_io_error("open", folder_.data());
+      file_ = std::make_unique<OpenFile>(folder_.data(), std::move(opened));
+    }
+    const auto asked = Clock::now();
+    const auto lock = lock_for_reading(file_->fd, patience());
+    if (!lock) back_off();
+    if (Clock::now() - asked >= kStorePatience) impatient_until_ = Clock::now() + kStoreBackoff;
+    const auto status = status_of(file_->fd);
+    if (!status || status->deleted) continue;
+    if (!status->regular) throw Error(ErrorCode::kIo, cat(folder_.data(), " is not a file"));
+    try {
+      Snapshot snapshot = file_->database.snapshot(status->identity.size);
+      use(snapshot);
+      if (snapshot.damage() > 0) damaged_inode_ = status->identity.inode;
+      return;
+    } catch (const LmdbError&) {
+      if (same_file(status, status_of(folder_.data()))) throw;
+    }
+  }
+}
+
+bool Store::insert(const Entry& entry) {
+  if (!folder_) return false;
+  try {
+    run({.entries = {serialize(entry)}});
+    // The writer may have made or replaced the files, and this process may hold ones that were moved away.
+    const std::scoped_lock lock(file_mutex_, stamps_mutex_);
+    if (file_ && !same_file(status_of(file_->fd), status_of(folder_.data()))) file_.reset();
+    stamps_expire_ = {};
+    return true;
+  } catch (const Error& error) {
+    warn(cat("an entry was not stored: ", error.what()));
+    return false;
+  }
+}
+
+StoreResult Store::run(StoreJob job) {
+  job.folder = folder_;
+  job.patience_ms = static_cast<std::uint64_t>(patience().count());
+  job.damaged_inode = damaged_inode_;
+  for (const StoreAction remedy : {StoreAction::kRepair, StoreAction::kReset, StoreAction::kReset}) {
+    StoreResult result{StoreStatus::kDamaged};
+    try {
+      result = write_(job);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kCompilerCrashed && error.code() != ErrorCode::kTimeout) throw;
+    }
+    if (result.status == StoreStatus::kBusy) back_off();
+    if (result.status == StoreStatus::kFailed) throw Error(ErrorCode::kIo, result.message);
+    if (result.status == StoreStatus::kDone) {
+      damaged_inode_ = 0;
+      return result;
+    }
+    warn("it is damaged, and is being replaced");
+    job.action = std::max(job.action, remedy);
+  }
+  throw Error(ErrorCode::kIo, "the process that writes it keeps failing");
+}
+
+Store::Health Store::check() {
+  Health health;
+  read_or_throw([&](Snapshot& snapshot) {
+    for (const std::string& key : snapshot.keys()) {
+      const std::uint64_t known_damage = snapshot.damage();
+      const RecordState state = snapshot.record(key).state;
+      if (state == RecordState::kAbsent && snapshot.damage() == known_damage) ++health.damage;  // out of order
+      if (state == RecordState::kOtherVersion) ++health.other_versions;
+      if (state != RecordState::kGood || !RecordKey::has_kind(key, RecordKind::kEntry)) continue;
+      if (snapshot.entry(RecordKey::digest_in(key))) ++health.entries;
+    }
+    health.damage += snapshot.damage();
+  });
+  return health;
+}
+
+void Store::mark_used(const Digest& key) {
+  if (!folder_) return;
+  const std::lock_guard lock(stamps_mutex_);
+  if (const auto now = Clock::now(); now >= stamps_expire_) {
+    stamps_ = UseStamps(folder_);  // a writer may have replaced the table
+    stamps_expire_ = now + std::chrono::seconds(1);
+  }
+  stamps_.stamp(RecordKey(RecordKind::kEntry, key));
+}
+
+std::chrono::milliseconds Store::patience() const {
+  return Clock::now() < impatient_until_.load() ? std::chrono::milliseconds(0) : kStorePatience;
+}
+
+void Store::back_off() {
+  if (patience().count() > 0) impatient_until_ = Clock::now() + kStoreBackoff;
+  throw Error(ErrorCode::kIo, "another process has kept it locked for a second");
+}
+
+void Store::warn(std::string_view what) { log_.cache_trouble(folder_.path, cat("cache ", folder_.path, ": ", what)); }
+
+}  // namespace hipjit

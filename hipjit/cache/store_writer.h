@@ -1,0 +1,40 @@
+// Every change to the cache's data file. It can crash or hang on a damaged file, so it runs in a worker.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "hipjit/base/text.h"
+#include "hipjit/cache/folder.h"
+
+namespace hipjit {
+
+// What to do before inserting, from mildest to most drastic.
+enum class StoreAction : std::uint8_t {
+  kNone,
+  kPrune,   // rewrite the file without its free space, and within the bound
+  kRepair,  // the same, which also leaves all damage behind
+  kReset,   // start an empty file
+};
+
+struct StoreJob {
+  CacheFolder folder{};
+  StoreAction action = StoreAction::kNone;
+  std::uint64_t patience_ms = 0;
+  std::uint64_t damaged_inode = 0;  // repair first, unless somebody has already replaced this file
+  Strings entries{};                // archives
+};
+
+enum class StoreStatus : std::uint8_t { kDone, kBusy, kDamaged, kFailed };
+
+struct StoreResult {
+  StoreStatus status = StoreStatus::kDone;
+  std::string message{};
+};
+
+void fields(auto& archive, StoreJob& j) { archive(j.folder, j.action, j.patience_ms, j.damaged_inode, j.entries); }
+void fields(auto& archive, StoreResult& r) { archive(r.status, r.message); }
+
+StoreResult write_store(const StoreJob& job);
+
+}  // namespace hipjit

@@ -1,0 +1,36 @@
+// When each record was last used, in a side file, so that a hit needs no write transaction. It is a table indexed by
+// a hash of the key. Two records that share a slot both count as recently used, which only keeps one of them longer.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "hipjit/base/fd.h"
+#include "hipjit/cache/folder.h"
+
+namespace hipjit {
+
+// Failures are ignored: they only blur the order of eviction. Not thread-safe.
+class UseStamps {
+ public:
+  UseStamps() = default;
+  // Opens the table if there is one.
+  explicit UseStamps(const CacheFolder& folder);
+  // Makes the table, or resizes it to suit the folder's bound. The caller is the only writer.
+  static UseStamps prepare(const CacheFolder& folder);
+
+  void stamp(std::string_view key) const;
+  // 0 if it was never stamped.
+  std::uint64_t last_use(std::string_view key);
+
+ private:
+  [[nodiscard]] std::uint64_t offset_of(std::string_view key) const;
+  const std::string& table();
+
+  Fd file_;
+  std::uint64_t slots_ = 0;
+  std::string table_;  // read on first need
+};
+
+}  // namespace hipjit
