@@ -1,0 +1,183 @@
+#include "hipjit/toolchain/compile_service.h"
+
+#include <unistd.h>
+
+#include "hipjit/base/tokens.h"
+#include "hipjit/binary/code_object.h"
+#include "hipjit/toolchain/bundled.h"
+#include "hipjit/toolchain/dependencies.h"
+#include "hipjit/toolchain/options.h"
+
+namespace hipjit {
+namespace {
+
+std::string named(std::string_view name, std::string_view text) {
+  // The second line break ends a last line that has none, even after a backslash.
+  return cat("#line 1 ", string_literal(name), "\n", text, "\n\n");
+}
+
+// A path in a worker's folder differs on every run and means nothing to the user, so only its last part stays.
+std::string without_scratch_paths(std::string log) {
+  for (std::size_t at = 0; (at = log.find(observer::kScratchMark)) != std::string::npos;) {
+    const std::size_t begin = log.find_last_of(" \n'\"(", at) + 1;
+    log.erase(begin, log.rfind('/', log.find_first_of(": \n'\"()", at)) + 1 - begin);
+  }
+  return log;
+}
+
+bool used_standard_header(const std::vector<Observed>& events) {
+  return std::any_of(events.begin(), events.end(), [](const Observed& seen) {
+    return seen.event.found == observer::Found::kFile && contains(seen.path, "/bundled/std/");
+  });
+}
+
+// Whether the first error is that a name expression names nothing.
+bool names_nothing(const CompileJob& job, const std::string& log) {
+  for (const std::string& line : split(log, '\n')) {
+    if (!contains(line, "error")) continue;
+    const auto is_missing = [&](const std::string& name) {
+      const std::string base = name.substr(0, name.find('<'));
+      const std::string last = base.substr(base.rfind(':') + 1);
+      return contains(line, "'" + last + "'") || contains(line, '"' + last + '"');
+    };
+    return line.starts_with(kNamesFile) && std::any_of(job.names.begin(), job.names.end(), is_missing) &&
+           (contains(line, "declared") || contains(line, "undefined") || contains(line, "member"));
+  }
+  return false;
+}
+
+std::string constants_of(const Output& output) {
+  const Elf elf(output.object.empty() ? output.code : output.object);
+  if (!elf.valid()) return output.code;
+  std::string bytes;
+  for (const ElfSection& section : elf.sections()) {
+    if ((section.header.sh_flags & SHF_ALLOC) != 0 && section.header.sh_type == SHT_PROGBITS) bytes += section.bytes;
+  }
+  return bytes;
+}
+
+void describe(const CompileJob& job, Output output, Entry& entry) {
+  entry.relocatable = output.relocatable;
+  entry.has_variables = true;
+  if (!output.relocatable) {
+    CodeObject object = read_code_object(output.object.empty() ? output.code : output.object);
+    entry.kernels = std::move(object.kernels);
+    entry.has_variables = object.has_variables;
+  }
+  for (std::size_t i = 0; i < job.names.size(); ++i) entry.names.push_back({job.names[i], output.symbols[i]});
+  for (auto name = entry.names.rbegin(); name != entry.names.rend(); ++name) {
+    if (output.relocatable) entry.kernels.insert(entry.kernels.begin(), {name->expression, name->symbol});
+    for (KernelInfo& kernel : entry.kernels) {
+      if (kernel.symbol == name->symbol) kernel.name = name->expression;
+    }
+  }
+  entry.code = std::move(output.code);
+}
+
+}  // namespace
+
+Strings Invocation::search_options() const {
+  Strings all;
+  if (!memory.empty()) all = {"-iquote", memory, "-I", memory};
+  all.insert(all.end(), {"-iquote", beside});
+  all.insert(all.end(), options.begin(), options.end());
+  if (use_standard_headers) all.insert(all.end(), {"-isystem", bundled + "/std"});
+  return all;
+}
+
+void throw_unknown_target(const CompileJob& job, const Strings& known) {
+  throw Error(ErrorCode::kUnknownTarget,
+              cat("unknown target '", job.target, "'; ", job.compiler.files.back(), " knows ", join(known, ", ")));
+}
+
+CompileReply CompileService::compile(const CompileJob& job) {
+  CompileReply reply;
+  try {
+    run(job, reply);
+  } catch (const Error& error) {
+    reply.succeeded = false;
+    reply.error = error.code();
+    reply.message = error.what();
+  }
+  remove_tree(scratch_ + "/job");
+  if (in_worker_ && chdir("/") != 0) reply.uncacheable = "the worker cannot leave the working directory";
+  return reply;
+}
+
+void CompileService::run(const CompileJob& job, CompileReply& reply) {
+  Frontend& frontend = frontend_for(job);
+  Invocation invocation = lay_out(job);
+  // If it is gone, relative paths find nothing, here as in the application.
+  if (in_worker_ && chdir(job.places.working_directory.c_str()) != 0 && chdir(invocation.folder.c_str()) != 0) {
+    throw_io_error("enter", invocation.folder);
+  }
+  frontend.prepare(invocation);
+
+  std::optional<std::vector<Observed>> events;
+  if (in_worker_) events.emplace();
+  const auto attempt = [&] {
+    std::optional<Observation> observation;
+    if (in_worker_) observation.emplace(scratch_ + "/events", frontend.hidden_files(invocation));
+    Output output = frontend.compile(invocation);
+    const auto seen = observation ? observation->finish() : std::nullopt;
+    if (events && seen) events->insert(events->end(), seen->begin(), seen->end());
+    if (!seen) events.reset();
+    return output;
+  };
+  Output output = attempt();
+  // Our standard headers must not break what compiles with the machine's own.
+  if (!output.succeeded && (!events || used_standard_header(*events))) {
+    invocation.use_standard_headers = false;
+    if (Output plain = attempt(); plain.succeeded) output = std::move(plain);
+  }
+
+  reply.final_options = output.options;
+  reply.entry.log = job.places.mark_log(without_scratch_paths(output.log));
+  if (!output.succeeded) {
+    if (names_nothing(job, output.log)) reply.error = ErrorCode::kUnknownKernel;
+    return;
+  }
+  const std::string constants = constants_of(output);
+  describe(job, std::move(output), reply.entry);
+  reply.uncacheable = events ? find_dependencies(job, scratch_, *events, constants, digests_, reply.entry)
+                             : assume_no_dependencies(job, constants, reply.entry);
+  reply.succeeded = true;
+}
+
+Frontend& CompileService::frontend_for(const CompileJob& job) {
+  std::unique_ptr<Frontend>& frontend = frontends_[job.compiler.identity];
+  if (frontend) return *frontend;
+  try {
+    const Vendor vendor = vendor_of(job.target);
+    frontend = vendor == Vendor::kAmd      ? make_hiprtc(job.compiler, scratch_)
+               : vendor == Vendor::kNvidia ? make_nvrtc(job.compiler)
+                                           : make_host_compiler(job.compiler);
+  } catch (const Error& error) {
+    throw Error(ErrorCode::kNoCompiler, error.what());
+  }
+  return *frontend;
+}
+
+Invocation CompileService::lay_out(const CompileJob& job) const {
+  Invocation invocation{job,
+                        named(job.places.source_name, job.text),
+                        job.options,
+                        scratch_ + "/job",
+                        {},
+                        beside_source(job, scratch_),
+                        scratch_ + "/bundled"};
+  if (!job.names.empty()) invocation.text += named(kNamesFile, "");
+  std::size_t root = kFirstIncludeRoot;
+  for (std::string& word : invocation.options) {
+    if (word == kFolderMark) word = job.places.roots.at(root++);
+  }
+  if (!make_folders(invocation.folder) || !make_folders(scratch_ + "/beside")) throw_io_error("write in", scratch_);
+  write_bundled_headers(invocation.bundled);
+  if (!job.headers.empty()) invocation.memory = invocation.folder + "/memory";
+  for (const Header& header : job.headers) {
+    write_file(join_path(invocation.memory, header.name), named(header.name, header.text));
+  }
+  return invocation;
+}
+
+}  // namespace hipjit

@@ -1,0 +1,47 @@
+// Compile options, and the variables that add to them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "hipjit/base/text.h"
+#include "hipjit/binary/targets.h"
+
+namespace hipjit {
+
+// Stands in `words` for the next of `folders`: they count by position, not by path.
+inline constexpr std::string_view kFolderMark = "<folder>";
+
+struct Options {
+  Strings words;  // in one spelling wherever two surely mean the same
+  Strings folders;
+  Strings targets;  // named by --offload-arch and the like, which are not among the words
+
+  // Throws kInvalidArgument or LimitError.
+  static Options parse(const Strings& given);
+};
+
+// Whether a word is known to touch no file and to leave nothing behind in the compiler's process.
+bool is_plain_option(std::string_view word);
+// Whether a word passes options, unseen by us, to the compiler's insides.
+bool hides_options(std::string_view word);
+// Whether the next word is this one's value.
+bool takes_value(std::string_view word);
+// "N" for -DN=4, -DN(x)=x and -UN; empty for other options.
+std::string_view macro_of(std::string_view word);
+
+// The variables that change what a compiler makes of a source, as they were at one moment.
+class FlagVariables {
+ public:
+  static FlagVariables capture();
+
+  // Adds the include folders that CPATH and CPLUS_INCLUDE_PATH give this vendor's compiler.
+  void add_folders(Vendor vendor, Options& options) const;
+  // NAME=VALUE for those that the compiler reads itself. A worker's environment holds nothing else that could matter.
+  [[nodiscard]] Strings for_compiler(Vendor vendor) const;
+
+ private:
+  Strings assignments_;
+};
+
+}  // namespace hipjit
