@@ -1,0 +1,10 @@
+#pragma once
+
+#include "hipjit/config.h"
+
+namespace hipjit {
+
+// Checks a Config and fills in `jobs`. Throws kInvalidArgument, naming the setting.
+Config settle(Config config);
+
+}  // namespace hipjit

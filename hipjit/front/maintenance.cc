@@ -1,0 +1,110 @@
+#include "hipjit/front/maintenance.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "hipjit/base/access.h"
+#include "hipjit/front/packing.h"
+#include "hipjit/toolchain/precompiled_headers.h"
+
+namespace hipjit::maintenance {
+namespace {
+
+Session& session_of(const Jit& jit) { return detail::Access::state(jit)->session(); }
+
+void rewrite(const Jit& jit, StoreAction action, std::uint64_t headers_bound) {
+  Session& session = session_of(jit);
+  const CacheFolder& folder = session.folder;
+  if (!folder) throw Error(ErrorCode::kInvalidArgument, "there is no cache folder; see HIPJIT_CACHE_DIR");
+  // Whatever is there in place of the file is not ours to delete.
+  if (const auto status = status_of(folder.data()); status && !status->regular) {
+    static_cast<void>(std::rename(folder.data().c_str(), temporary_name_for(folder.data() + ".was").c_str()));
+  }
+  session.store.run({.action = action});
+  trim_precompiled_headers(folder.headers(), headers_bound);
+}
+
+}  // namespace
+
+CacheHealth verify(const Jit& jit) {
+  Session& session = session_of(jit);
+  CacheHealth health{session.folder.path, 0, 0, 0, session.store.bytes(), {}};
+  try {
+    const Store::Health found = session.store.check();
+    health.entries = found.entries;
+    health.other_versions = found.other_versions;
+    health.damaged = found.damage;
+  } catch (const Error& error) {
+    health.problem = error.what();
+  }
+  return health;
+}
+
+void repair(const Jit& jit) { rewrite(jit, StoreAction::kRepair, session_of(jit).folder.headers_bound()); }
+void prune(const Jit& jit) { rewrite(jit, StoreAction::kPrune, session_of(jit).folder.headers_bound()); }
+
+void clear(const Jit& jit) {
+  rewrite(jit, StoreAction::kReset, 0);
+  const CacheFolder& folder = session_of(jit).folder;
+  for (const std::string& file : {folder.uses(), folder.digests(), folder.counters()}) unlink(file.c_str());
+}
+
+std::string try_writing(const Jit& jit) {
+  Session& session = session_of(jit);
+  try {
+    const StoreResult result =
+        session.folder ? session.workers.write_store({.folder = session.folder, .patience_ms = 1000}) : StoreResult{};
+    return result.status == StoreStatus::kBusy ? "another process keeps it locked" : result.message;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+void pack(const Jit& jit, const std::string& path, const Strings& from) {
+  Session& session = session_of(jit);
+  std::vector<EntryPtr> entries;
+  const auto take_all = [&](Shelf&& shelf) {
+    for (const Digest& key : shelf.keys()) entries.push_back(shelf.get(key));
+  };
+  for (const std::string& each : from) take_all(Pack(each, session.digests, session.log));
+  if (from.empty()) take_all(Store(session.folder, session.log, nullptr));
+  std::erase(entries, nullptr);
+  pack_entries(path, entries, session.log);
+}
+
+std::vector<CompilerStatus> check_compilers(const Config& config) {
+  Config uncached = config;
+  uncached.cache_dir = "off";
+  uncached.packs.clear();
+  uncached.record.clear();
+  uncached.no_compile = false;
+  const Jit jit(uncached);
+  std::vector<CompilerStatus> statuses;
+  for (const auto& [name, target] : {std::pair{"hipRTC", "gfx90a"}, {"NVRTC", "sm_80"}, {"host", "host"}}) {
+    CompilerStatus& status = statuses.emplace_back();
+    status.name = name;
+    try {
+      const CompilerPtr compiler = session_of(jit).compiler(vendor_of(target));
+      status.path = compiler->files.back();
+      status.identity = compiler->identity.hex();
+      jit.program(Source::text("__global__ void probe(int* out) { *out = 1; }")).compile(Target::parse(target));
+    } catch (const Error& error) {
+      status.problem = error.what();
+    }
+  }
+  return statuses;
+}
+
+void save(const std::string& path, std::string_view bytes) {
+  struct stat raw{};
+  if (lstat(path.c_str(), &raw) != 0 || S_ISREG(raw.st_mode)) return replace_file(path, bytes);
+  const auto close_file = [](std::FILE* file) { static_cast<void>(std::fclose(file)); };
+  const std::unique_ptr<std::FILE, decltype(close_file)> file(std::fopen(path.c_str(), "wbe"), close_file);
+  if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() || std::fflush(file.get()) != 0) {
+    throw_io_error("write", path);
+  }
+}
+
+}  // namespace hipjit::maintenance

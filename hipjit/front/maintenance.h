@@ -1,0 +1,46 @@
+// What only the command needs. It is no part of the API.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hipjit/jit.h"
+
+namespace hipjit::maintenance {
+
+struct CacheHealth {
+  std::string folder;  // empty if there is no cache
+  std::uint64_t entries = 0;
+  std::uint64_t other_versions = 0;
+  std::uint64_t damaged = 0;
+  std::uint64_t bytes = 0;
+  std::string problem;  // why the file cannot be read at all
+};
+
+// Reads every record, and changes nothing.
+CacheHealth verify(const Jit& jit);
+// Each replaces the data file, so running applications go on. They throw kIo.
+void repair(const Jit& jit);
+void prune(const Jit& jit);
+void clear(const Jit& jit);
+// Why the cache cannot take an entry, or nothing.
+std::string try_writing(const Jit& jit);
+
+// Packs the entries of the packs `from`, or with none those of the cache.
+void pack(const Jit& jit, const std::string& path, const std::vector<std::string>& from);
+
+struct CompilerStatus {
+  std::string name;
+  std::string path;  // empty if it was not found
+  std::string identity;
+  std::string problem;
+};
+// Finds each compiler, and has it compile a kernel in a worker.
+std::vector<CompilerStatus> check_compilers(const Config& config);
+
+// Replaces a plain file by rename; writes into anything else, such as /dev/stdout. Throws kIo.
+void save(const std::string& path, std::string_view bytes);
+
+}  // namespace hipjit::maintenance

@@ -1,0 +1,40 @@
+// The manifest's format is in docs/warming.md.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "hipjit/base/text.h"
+
+namespace hipjit {
+
+// One program of a manifest with one filling of its options. Paths are relative to the manifest's folder.
+struct ManifestProgram {
+  std::string source;
+  Strings options;
+  Strings include_dirs;
+  Strings names;  // in the manifest's order, without repeats
+  bool together = false;
+  std::uint64_t dynamic_shared = 0;
+  Strings targets;  // its own, canonical; may be empty
+  std::map<std::string, Strings> target_options;
+  std::map<std::string, std::string> headers;
+  std::string id;
+  std::string tag;
+};
+
+struct Manifest {
+  Strings targets;
+  std::vector<ManifestProgram> programs;
+};
+
+// Of program, options, name and target.
+inline constexpr std::uint64_t kMostCombinations = 1'000'000;
+
+// Both throw an Error that names the place.
+Manifest read_manifest(const std::string& path);
+Manifest parse_manifest(std::string text, const std::string& name);
+
+}  // namespace hipjit

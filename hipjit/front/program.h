@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "hipjit/base/per_process.h"
+#include "hipjit/front/source.h"
+#include "hipjit/jit.h"
+#include "hipjit/toolchain/options.h"
+
+namespace hipjit {
+
+struct detail::ProgramState {
+  // Where the launcher keeps what this Program has loaded.
+  struct LauncherSlot {
+    std::once_flag made;
+    std::shared_ptr<void> state;
+  };
+
+  // Relative paths, a file source's included, are taken from `directory`.
+  ProgramState(const Jit& owner, const Source& from, const Strings& given_options, std::string directory);
+
+  std::shared_ptr<JitState> jit;
+  std::shared_ptr<const SourceState> source;
+  std::string working_directory;
+  TextPtr text;  // null for a generated source
+  Options options;
+  FlagVariables variables;
+  mutable PerProcess<LauncherSlot> launcher;
+};
+
+}  // namespace hipjit

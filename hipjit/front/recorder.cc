@@ -1,0 +1,153 @@
+#include "hipjit/front/recorder.h"
+
+#include <fcntl.h>
+
+#include "hipjit/binary/names.h"
+#include "hipjit/front/json_node.h"
+#include "hipjit/front/packing.h"
+
+namespace hipjit {
+namespace {
+
+using nlohmann::json;
+
+std::string escape_braces(const std::string& text) { return replace_all(replace_all(text, "{", "{{"), "}", "}}"); }
+
+// How many folders above its root a path such as "../common.h" reaches.
+int levels_up(const std::string& path) {
+  int depth = 0;
+  int lowest = 0;
+  for (const std::string& part : split(path, '/')) {
+    if (!part.empty() && part != ".") depth += part == ".." ? -1 : 1;
+    lowest = std::min(lowest, depth);
+  }
+  return -lowest;
+}
+
+// Copies a request's files into the record, each root to a folder of its own, and describes them.
+class Copy {
+ public:
+  Copy(const std::string& record, Request& request, const Entry& entry) : record_(record), request_(request) {
+    const Recipe& recipe = request.recipe();
+    Hasher name;
+    name.add(request.text().digest).add(file_name_of(request.places().source_name));
+    for (const HeaderDigest& header : recipe.headers) name.add(header.name).add(header.digest);
+    int depth = 0;
+    for (const Dependency& each : entry.dependencies) {
+      if (each.kind != Dependency::Kind::kFile || !is_users(each)) continue;
+      headers_.push_back(each);
+      name.add(each.root).add(each.path).add(each.digest);
+      depth = std::max(depth, levels_up(each.path));
+    }
+    base_ = "sources/" + name.finish().hex().substr(0, 16);
+    while (depth-- > 0) padding_ += "/_";
+  }
+
+  json write() {
+    const detail::SourceState& source = *request_.program().source;
+    const std::string name(file_name_of(source.name));
+    const std::string path =
+        cat(root(kSourceRoot), "/", name.find_first_not_of('.') == std::string::npos ? "source.hip" : name);
+    put(path, request_.text().bytes);
+    for (const Dependency& header : headers_) copy(header);
+
+    json program{{"source", path}, {"options", json::array()}};
+    std::uint32_t next_root = kFirstIncludeRoot;
+    for (const std::string& word : request_.recipe().options) {
+      program["options"].push_back(word == kFolderMark ? root(next_root++) : escape_braces(word));
+    }
+    for (const auto& [header, text] : source.headers) {
+      program["headers"][header] = cat(base_, "/memory/", header);
+      put(cat(base_, "/memory/", header), text->bytes);
+    }
+    if (!source.tag.empty()) program["tag"] = source.tag;
+    if (source.generate) {
+      program["id"] = source.id;
+      program["targets"] = json::array({request_.target().name()});
+      program["dynamic_shared"] = request_.stated_shared();
+    }
+    return program;
+  }
+
+ private:
+  [[nodiscard]] std::string root(std::uint32_t number) const {
+    return cat(base_, number == kSourceRoot ? "/source" : cat("/include", number - kFirstIncludeRoot), padding_);
+  }
+
+  void copy(const Dependency& header) {
+    if (header.root == kNoRoot && (header.path.starts_with('/') || levels_up(header.path) > 0)) {
+      request_.session().log.warn_once(header.path, cat("the record needs ", header.path,
+                                                        ", which it cannot hold: reach "
+                                                        "that file through an include folder"));
+      return;
+    }
+    const std::string bytes = read_file(request_.places().path_of(header));
+    if (digest_of(bytes) != header.digest) throw Error(ErrorCode::kIo, header.path + " has changed");
+    put(header.root == kNoRoot ? header.path : join_path(root(header.root), header.path), bytes);
+  }
+
+  void put(const std::string& relative, std::string_view bytes) const {
+    const std::string path = join_path(record_, relative);
+    if (is_regular_file(path) && read_file(path) == bytes) return;
+    if (!make_folders(folder_of(path))) throw_io_error("make", folder_of(path));
+    replace_file(path, bytes);
+  }
+
+  const std::string& record_;
+  Request& request_;
+  std::vector<Dependency> headers_;
+  std::string base_;
+  std::string padding_;
+};
+
+void add_once(json& list, const json& item) {
+  if (!is_among(item, list)) list.push_back(item);
+}
+
+// Names that were asked for one at a time gather in one program, which warming then batches.
+void merge(json& programs, json program, const Strings& names) {
+  Strings escaped;
+  std::ranges::transform(names, std::back_inserter(escaped), escape_braces);
+  if (!names.empty()) program["names"] = escaped;
+  if (names.size() > 1) program["together"] = true;
+  for (json& other : programs) {
+    if (names.size() != 1 || !other.contains("names") || other.at("source") != program["source"]) continue;
+    json with_its_names = program;
+    with_its_names["names"] = other["names"];
+    if (with_its_names != other) continue;
+    add_once(other["names"], escaped[0]);
+    return;
+  }
+  add_once(programs, program);
+}
+
+void add_to_manifest(const std::string& folder, const json& program, const Strings& names, const std::string& target) {
+  const Fd locks = Fd::open(join_path(folder, "manifest.lock"), O_RDWR | O_CREAT);
+  if (!locks) throw_io_error("write in", folder);
+  const auto lock = ByteLock::take(locks, 0, LockMode::kExclusive, Clock::now() + std::chrono::seconds(30));
+  if (!lock) throw Error(ErrorCode::kIo, "another process keeps it locked");
+  const std::string path = join_path(folder, "manifest.json");
+  const json before = is_regular_file(path)
+                          ? parse_json(read_file(path, kLargestJson), path)
+                          : json{{"version", 1}, {"targets", json::array()}, {"programs", json::array()}};
+  json manifest = before;
+  if (!program.contains("targets")) add_once(manifest["targets"], target);
+  merge(manifest["programs"], program, names);
+  if (manifest != before) replace_file(path, manifest.dump(2) + "\n");
+}
+
+}  // namespace
+
+void Recorder::record(Request& request, const Entry& entry, const Strings& names) {
+  const Digest what = Hasher().add(entry.key).add(request.target().name()).add(names).finish();
+  const std::lock_guard lock(mutex_);
+  if (!recorded_.insert(what).second) return;
+  try {
+    add_to_manifest(folder_, Copy(folder_, request, entry).write(), names, request.target().name());
+  } catch (const std::exception& error) {
+    log_.warn_once(folder_ + request.places().source_name,
+                   cat("cannot record ", request.places().source_name, " in ", folder_, ": ", error.what()));
+  }
+}
+
+}  // namespace hipjit

@@ -1,0 +1,169 @@
+#include "hipjit/front/request.h"
+
+#include "hipjit/binary/launch_check.h"
+#include "hipjit/binary/names.h"
+#include "hipjit/cache/record.h"
+#include "hipjit/front/explain.h"
+#include "hipjit/front/packing.h"
+
+namespace hipjit {
+namespace {
+
+constexpr std::size_t kMostNames = 65536;
+constexpr std::size_t kLongestName = 65536;
+
+Strings canonical_names(const Strings& names) {
+  check_limit("the number of kernel names", names.size(), kMostNames);
+  Strings canonical;
+  for (const std::string& name : names) {
+    check_limit("the length of a kernel's name", name.size(), kLongestName);
+    canonical.push_back(canonical_name(name));
+  }
+  std::sort(canonical.begin(), canonical.end());
+  canonical.erase(std::unique(canonical.begin(), canonical.end()), canonical.end());
+  return canonical;
+}
+
+}  // namespace
+
+Request::Request(const detail::ProgramState& program, const Target& target, Match match)
+    : program_(program), session_(program.jit->session()), target_(target), match_(match), text_(program.text) {
+  const detail::SourceState& source = *program.source;
+  const Vendor vendor = vendor_of(target.name());
+  for (const std::string& named : program.options.targets) {
+    if (serves(Target::parse(named).name(), target.name())) continue;
+    throw Error(ErrorCode::kInvalidArgument, cat("the options name the target ", named, ", but ", target.name(),
+                                                 " is asked for; leave the target out of the options"));
+  }
+  Options options = program.options;
+  program.variables.add_folders(vendor, options);
+
+  recipe_.generated = !text_;
+  recipe_.source = text_ ? text_->digest : digest_of(source.id);
+  for (const auto& [name, text] : source.headers) recipe_.headers.push_back({name, text->digest});
+  if (!source.tag.empty()) recipe_.tag = digest_of(source.tag);
+  recipe_.machine = machine_for(vendor, options.words);
+  recipe_.options = std::move(options.words);
+  recipe_.variables = program.variables.for_compiler(vendor);
+  recipe_.processor = processor_of(target.name());
+  key_ = program_key(recipe_);
+
+  places_ = {program.working_directory, source.name, std::move(options.folders)};
+  places_.roots.insert(places_.roots.begin(), {source.is_file() ? source_root_for(source.name) : "", ""});
+}
+
+Binary Request::compile(const Strings& names) {
+  const Strings wanted = canonical_names(names);
+  return deliver(resolve(wanted, [this](const Strings& expressions) { return obtain(expressions); }), wanted);
+}
+
+std::optional<Binary> Request::lookup(const Strings& names) {
+  const Strings wanted = canonical_names(names);
+  const Found found = resolve(wanted, [this](const Strings& expressions) { return find(expressions); });
+  return found.entry ? std::optional(deliver(found, wanted)) : std::nullopt;
+}
+
+Explanation Request::why(const Strings& names) {
+  Strings missed;
+  const Found found = resolve(canonical_names(names), [&](const Strings& expressions) {
+    missed = expressions;
+    return find(expressions);
+  });
+  return found.entry ? Explanation{true, found.entry->key.hex()} : explain_miss(*this, missed);
+}
+
+Request::Found Request::resolve(const Strings& names, const std::function<Found(const Strings&)>& get) {
+  Strings expressions;
+  std::remove_copy_if(names.begin(), names.end(), std::back_inserter(expressions), is_plain_name);
+  Found found = get(expressions);
+  if (!found.entry) return found;
+  // A plain name can be a macro, a static kernel, or a template whose arguments all have defaults.
+  Strings more;
+  std::copy_if(names.begin(), names.end(), std::back_inserter(more), [&](const std::string& name) {
+    return !is_plain_name(name) || find_kernel(*found.entry, name) == nullptr;
+  });
+  if (more.size() == expressions.size()) return found;
+  try {
+    return get(more);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCompileFailed && error.code() != ErrorCode::kUnknownKernel) throw;
+    return found;  // which deliver() refuses, listing the kernels that it has
+  }
+}
+
+Binary Request::deliver(const Found& found, const Strings& names) {
+  const Entry& entry = *found.entry;
+  if (found.origin != Origin::kCompiled) session_.count_hit(found.origin, entry);
+  if (found.origin == Origin::kMemory || found.origin == Origin::kDisk) session_.store.mark_used(entry.key);
+  if (found.origin == Origin::kDisk) session_.memory.insert(found.entry);
+  const Limits limits = limits_of(entry.target);
+  const auto check = [&](const KernelInfo& kernel) {
+    LaunchCheck(kernel, entry.dynamic_shared, limits, entry.target).check({});
+  };
+  if (names.empty()) std::for_each(entry.kernels.begin(), entry.kernels.end(), check);
+  for (const std::string& name : names) {
+    const KernelInfo* kernel = find_kernel(entry, name);
+    if (kernel == nullptr) throw_unknown_kernel(entry, name, text_ ? kernel_names_in(text_->bytes) : Strings{});
+    check(*kernel);
+  }
+  if (session_.recorder.is_on()) session_.recorder.record(*this, entry, names);
+  return make_binary(found.entry, found.origin, places_.fill_log(entry.log));
+}
+
+Request::Found Request::find(const Strings& expressions, bool with_packs) {
+  const Digest index = name_index(key_, expressions.empty() ? "" : expressions.front());
+  const Accept accept = [this, &expressions](const Entry& entry) { return accepts(entry, expressions); };
+  if (EntryPtr entry = session_.memory.find(index, accept)) return {std::move(entry), Origin::kMemory};
+  if (with_packs && match_ == Match::kServes) {
+    std::vector<EntryPtr> packed = find_in_packs(*this, index, expressions);
+    if (packed.size() == 1) return {std::move(packed[0]), Origin::kPack};
+  }
+  return {session_.store.find(index, accept), Origin::kDisk};
+}
+
+bool Request::accepts(const Entry& entry, const Strings& expressions) {
+  if (entry.program != key_ || !serves_target(entry) || !serves_names(entry, expressions)) return false;
+  try {
+    if (entry.compiler != compiler().identity) return false;
+  } catch (const Error&) {
+    return false;  // with no compiler, nothing can show that the entry is current
+  }
+  return serves_paths(entry) && std::all_of(entry.dependencies.begin(), entry.dependencies.end(),
+                                            [&](auto& each) { return holds(each, places_, session_.digests); });
+}
+
+bool Request::serves_target(const Entry& entry) const {
+  return match_ == Match::kExact ? entry.target == target_.name() : serves(entry.target, target_.name());
+}
+
+// Kernels that are compiled together share their variables, so an entry with variables serves only its own set.
+bool Request::serves_names(const Entry& entry, const Strings& expressions) const {
+  const bool exact = match_ == Match::kExact || entry.has_variables || expressions.empty();
+  return (!exact || entry.names.size() == expressions.size()) &&
+         std::ranges::includes(entry.names, expressions, {}, &LoweredName::expression);
+}
+
+bool Request::serves_paths(const Entry& entry) const {
+  return entry.pinned_spelling == places_.spelling_of(entry.pinned_roots);
+}
+
+const Compiler& Request::compiler() {
+  if (!compiler_) use_compiler(session_.compiler(vendor_of(target_.name())));
+  return *compiler_;
+}
+
+void Request::use_compiler(CompilerPtr compiler) {
+  compiler_ = std::move(compiler);
+  places_.roots[kCompilerRoot] = compiler_->prefix;
+}
+
+const Text& Request::text() {
+  if (!text_) {
+    GeneratedSource generated = program_.source->generate(target_);
+    stated_shared_ = generated.dynamic_shared;
+    text_ = make_source_text(std::move(generated.text), cat("the source generated for ", quote(program_.source->id)));
+  }
+  return *text_;
+}
+
+}  // namespace hipjit

@@ -1,0 +1,75 @@
+// One program for one target, on its way through the tiers: memory, packs, the cache on disk, a compile.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "hipjit/front/key.h"
+#include "hipjit/front/program.h"
+#include "hipjit/front/session.h"
+
+namespace hipjit {
+
+// For one thread.
+class Request {
+ public:
+  // kExact takes no pack, no entry with more names and none with fewer features: what it gives does not depend on what
+  // was cached before.
+  enum class Match { kServes, kExact };
+
+  Request(const detail::ProgramState& program, const Target& target, Match match = Match::kServes);
+
+  // As Program's, but a lookup counts no miss.
+  Binary compile(const Strings& names);
+  std::optional<Binary> lookup(const Strings& names);
+  Explanation why(const Strings& names);
+
+  [[nodiscard]] Session& session() const { return session_; }
+  [[nodiscard]] const detail::ProgramState& program() const { return program_; }
+  [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  [[nodiscard]] const Digest& key() const { return key_; }
+  [[nodiscard]] const Places& places() const { return places_; }
+  // Throws kNoCompiler.
+  const Compiler& compiler();
+  // Runs the generator, once, if there is one.
+  const Text& text();
+  [[nodiscard]] std::size_t stated_shared() const { return stated_shared_; }
+
+  // The conditions for a hit, besides the program's key. `expressions` are canonical and sorted.
+  [[nodiscard]] bool serves_target(const Entry& entry) const;
+  [[nodiscard]] bool serves_names(const Entry& entry, const Strings& expressions) const;
+  [[nodiscard]] bool serves_paths(const Entry& entry) const;
+
+ private:
+  struct Found {
+    EntryPtr entry;
+    Origin origin = Origin::kCompiled;
+  };
+
+  // Calls `get` for the name expressions among `names`, and again if a plain name turns out to be one.
+  Found resolve(const Strings& names, const std::function<Found(const Strings&)>& get);
+  Binary deliver(const Found& found, const Strings& names);
+
+  Found find(const Strings& expressions, bool with_packs = true);
+  bool accepts(const Entry& entry, const Strings& expressions);
+  Found obtain(const Strings& expressions);
+  Found compile_in_turn(const Strings& expressions);
+  // The entry, and why it must not be cached if it must not.
+  std::pair<EntryPtr, std::string> run_compiler(const Strings& expressions);
+  void use_compiler(CompilerPtr compiler);
+  [[nodiscard]] std::string describe(const Strings& expressions) const;
+
+  const detail::ProgramState& program_;
+  Session& session_;
+  const Target& target_;
+  Match match_;
+  Recipe recipe_;
+  Digest key_;
+  Places places_;
+  CompilerPtr compiler_;
+  TextPtr text_;
+  std::size_t stated_shared_ = 0;
+};
+
+}  // namespace hipjit

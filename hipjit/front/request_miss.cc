@@ -1,0 +1,141 @@
+// What a Request does on a miss.
+#include "hipjit/base/archive.h"
+#include "hipjit/cache/flight.h"
+#include "hipjit/front/explain.h"
+#include "hipjit/front/request.h"
+
+namespace hipjit {
+namespace {
+
+// Counts a compile however it ends.
+class CompileTimer {
+ public:
+  explicit CompileTimer(Session& session) : session_(session) {}
+  CompileTimer(const CompileTimer&) = delete;
+  CompileTimer& operator=(const CompileTimer&) = delete;
+  ~CompileTimer() {
+    session_.count_compile(elapsed());
+    session_.save_counters();
+  }
+  [[nodiscard]] std::chrono::microseconds elapsed() const {
+    return std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - start_);
+  }
+
+ private:
+  Session& session_;
+  Clock::time_point start_ = Clock::now();
+};
+
+[[noreturn]] void throw_failure(const CompileJob& job, const CompileReply& reply, const std::string& what) {
+  if (!reply.message.empty()) throw Error(reply.error, reply.message);
+  const std::string log(trim(job.places.fill_log(reply.entry.log)));
+  if (reply.error != ErrorCode::kUnknownKernel) throw CompileError(reply.error, "cannot compile " + what, log);
+  const Strings known = kernel_names_in(job.text);
+  throw CompileError(
+      reply.error,
+      cat("no kernel for a name in ", what, "; the source has ", known.empty() ? "none" : join(known, ", ")), log);
+}
+
+}  // namespace
+
+Request::Found Request::obtain(const Strings& expressions) {
+  for (;;) {
+    if (Found found = find(expressions); found.entry) return found;
+    if (session_.config.no_compile) {
+      session_.count_miss();
+      throw Error(ErrorCode::kNotCached, cat(describe(expressions), " is not cached, and HIPJIT_NO_COMPILE is set: ",
+                                             join(explain_miss(*this, expressions).reasons, "; ")));
+    }
+    // Threads share a failure only if their files are the same ones.
+    use_compiler(session_.compiler(vendor_of(target_.name()), true));
+    const Digest flight = Hasher().add(key_).add(target_.name()).add(expressions).add(serialize(places_)).finish();
+    Found found;
+    session_.run_alone(flight, [&] { found = compile_in_turn(expressions); });
+    if (found.entry) return found;
+  }
+}
+
+Request::Found Request::compile_in_turn(const Strings& expressions) {
+  const Digest key = Hasher().add(key_).add(compiler_->identity).add(target_.name()).add(expressions).finish();
+  Flight flight(session_.folder.flights(), key, session_.config.timeout + Flight::kLongestSilence);
+  if (Found found = find(expressions, false); found.entry) return found;
+
+  session_.count_miss();
+  if (session_.log.shows(LogLevel::kInfo)) {
+    session_.log.write(LogLevel::kInfo, cat("miss: ", describe(expressions), ": ",
+                                            join(explain_miss(*this, expressions).reasons, "; ")));
+  }
+  try {
+    auto [entry, uncacheable] = run_compiler(expressions);
+    if (uncacheable.empty()) session_.memory.insert(entry);
+    if (!uncacheable.empty() || !session_.store.insert(*entry)) flight.release_waiters();
+    if (!uncacheable.empty()) {
+      const std::string message = cat(describe(expressions), " is compiled each time: ", uncacheable);
+      if (match_ == Match::kExact) throw Error(ErrorCode::kUnsupported, message + "; so it cannot go into a pack");
+      session_.log.warn_once(places_.source_name + uncacheable, message);
+    }
+    return {std::move(entry), Origin::kCompiled};
+  } catch (...) {
+    flight.release_waiters();
+    throw;
+  }
+}
+
+std::pair<EntryPtr, std::string> Request::run_compiler(const Strings& expressions) {
+  CompileJob job{*compiler_,
+                 target_.name(),
+                 text().bytes,
+                 {},
+                 recipe_.options,
+                 recipe_.variables,
+                 places_,
+                 expressions,
+                 true,
+                 session_.folder.headers(),
+                 session_.folder.headers_bound()};
+  for (const auto& [name, text] : program_.source->headers) job.headers.push_back({name, text->bytes});
+  const std::string what = describe(expressions);
+  if (session_.log.shows(LogLevel::kDebug))
+    session_.log.write(LogLevel::kDebug, cat("compiling ", what, ":\n", job.text));
+
+  const CompileTimer timer(session_);
+  CompileReply reply;
+  try {
+    reply = session_.workers.compile(job);
+  } catch (const CompileError& error) {
+    const std::string_view summary = error.what();
+    throw CompileError(error.code(), cat("cannot compile ", what, ": ", summary.substr(0, summary.find('\n'))),
+                       error.log());
+  }
+  session_.log.write(LogLevel::kDebug, cat("options for ", what, ": ", join(reply.final_options, " ")));
+  if (!reply.succeeded) throw_failure(job, reply, what);
+  if (!compiler_->is_current()) reply.uncacheable = "the compiler changed during the compile";
+
+  Entry& entry = reply.entry;
+  if (session_.log.shows(LogLevel::kDebug)) {
+    for (const Dependency& each : entry.dependencies) {
+      const bool is_absent = each.kind == Dependency::Kind::kAbsent;
+      session_.log.write(LogLevel::kDebug, cat("depends on ", is_absent ? "the absence of " : "", each.path,
+                                               each.root == kNoRoot ? "" : " in " + places_.roots[each.root]));
+    }
+  }
+  entry.program = key_;
+  entry.compiler = compiler_->identity;
+  entry.source = recipe_.source;
+  entry.target = target_.name();
+  entry.dynamic_shared = stated_shared_;
+  entry.compile_microseconds = static_cast<std::uint64_t>(timer.elapsed().count());
+  entry.source_name = file_name_of(places_.source_name);
+  entry.recipe = serialize(recipe_);
+  entry.key = entry_key(entry);
+  // Two results that cannot be cached may differ, and a Program tells its modules apart by key.
+  if (!reply.uncacheable.empty()) entry.key = Hasher().add(entry.key).add(entry.code).finish();
+  return {std::make_shared<const Entry>(std::move(entry)), reply.uncacheable};
+}
+
+std::string Request::describe(const Strings& expressions) const {
+  return cat(places_.source_name, expressions.empty() ? "" : " " + quote(join(expressions, ", ")), " for ",
+             target_.name());
+}
+
+}  // namespace hipjit

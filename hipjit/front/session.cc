@@ -1,0 +1,98 @@
+#include "hipjit/front/session.h"
+
+#include "hipjit/cache/saved_counters.h"
+#include "hipjit/front/config.h"
+
+namespace hipjit {
+
+Session::Session(const Config& settled)
+    : config(settled),
+      log(config),
+      folder(choose_cache_folder(config, log)),
+      digests(folder.digests()),
+      workers(config, log),
+      store(folder, log, [this](const StoreJob& job) { return workers.write_store(job); }),
+      memory(config.memory_size),
+      recorder(config.record, log),
+      background(config.jobs) {}
+
+CompilerPtr Session::compiler(Vendor vendor, bool recheck) {
+  const std::lock_guard lock(compilers_mutex_);
+  CompilerPtr& known = compilers_.at(static_cast<std::size_t>(vendor));
+  if (!known || (recheck && !known->is_current())) {
+    known = std::make_shared<const Compiler>(Compiler::find(vendor, config, digests));
+  }
+  return known;
+}
+
+const std::vector<std::unique_ptr<Pack>>& Session::packs() {
+  std::call_once(packs_opened_, [this] {
+    for (const std::string& path : config.packs) {
+      try {
+        packs_.push_back(std::make_unique<Pack>(path, digests, log));
+      } catch (const Error& error) {
+        log.cache_trouble(path, cat(error.what(), "; skipping it"));
+      }
+    }
+  });
+  return packs_;
+}
+
+void Session::run_alone(const Digest& key, const std::function<void()>& work) {
+  std::promise<void> outcome;
+  std::unique_lock lock(mutex_);
+  const auto [flight, is_ours] = flights_.emplace(key, outcome.get_future());
+  const std::shared_future<void> finished = flight->second;
+  lock.unlock();
+  if (is_ours) {
+    std::exception_ptr failure;
+    try {
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    lock.lock();
+    flights_.erase(flight);
+    lock.unlock();
+    failure ? outcome.set_exception(failure) : outcome.set_value();
+  }
+  finished.get();  // every step of the work has a deadline
+}
+
+void Session::count_hit(Origin origin, const Entry& entry) {
+  const std::lock_guard lock(mutex_);
+  ++(origin == Origin::kMemory ? counters_.memory_hits
+     : origin == Origin::kPack ? counters_.pack_hits
+                               : counters_.disk_hits);
+  counters_.saved_time += std::chrono::microseconds(entry.compile_microseconds);
+}
+
+void Session::count_miss() {
+  const std::lock_guard lock(mutex_);
+  ++counters_.misses;
+}
+
+void Session::count_compile(std::chrono::microseconds time) {
+  const std::lock_guard lock(mutex_);
+  ++counters_.compiles;
+  counters_.compile_time += time;
+}
+
+Counters Session::counters() {
+  const std::lock_guard lock(mutex_);
+  counters_.cache_errors = log.cache_errors();
+  return counters_;
+}
+
+void Session::save_counters() {
+  std::unique_lock lock(mutex_);
+  counters_.cache_errors = log.cache_errors();
+  const Counters now = counters_;
+  const Counters before = std::exchange(saved_, now);
+  lock.unlock();
+  if (folder) add_counters(folder.counters(), now, before);
+}
+
+detail::JitState::JitState(Config config) : config_(settle(std::move(config))) { session(); }
+
+}  // namespace hipjit

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "hipjit/base/per_process.h"
+#include "hipjit/cache/memory_tier.h"
+#include "hipjit/cache/pack.h"
+#include "hipjit/cache/store.h"
+#include "hipjit/counters.h"
+#include "hipjit/front/recorder.h"
+#include "hipjit/front/task_queue.h"
+#include "hipjit/front/workers.h"
+#include "hipjit/jit.h"
+
+namespace hipjit {
+
+using CompilerPtr = std::shared_ptr<const Compiler>;
+
+// All that a Jit holds in one process. Thread-safe.
+class Session {
+ public:
+  // `settled` must outlive it.
+  explicit Session(const Config& settled);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() { save_counters(); }
+
+  // Found once; with `recheck`, again if its files have changed. Throws kNoCompiler.
+  CompilerPtr compiler(Vendor vendor, bool recheck = false);
+  // Those that could be opened.
+  const std::vector<std::unique_ptr<Pack>>& packs();
+
+  // Runs `work`, unless another thread is running work for this key: then waits, and throws what that one throws.
+  void run_alone(const Digest& key, const std::function<void()>& work);
+
+  void count_hit(Origin origin, const Entry& entry);
+  void count_miss();
+  void count_compile(std::chrono::microseconds time);
+  Counters counters();
+  void save_counters();
+
+  const Config& config;
+  Log log;
+  const CacheFolder folder;
+  DigestMemo digests;
+  Workers workers;
+  Store store;
+  MemoryTier memory;
+  Recorder recorder;
+  TaskQueue background;
+
+ private:
+  std::mutex compilers_mutex_;
+  std::array<CompilerPtr, 3> compilers_;
+
+  std::once_flag packs_opened_;
+  std::vector<std::unique_ptr<Pack>> packs_;
+
+  std::mutex mutex_;
+  std::map<Digest, std::shared_future<void>> flights_;
+  Counters counters_;
+  Counters saved_;
+};
+
+class detail::JitState {
+ public:
+  explicit JitState(Config config);
+  Session& session() { return session_.get(config_); }
+
+ private:
+  Config config_;
+  PerProcess<Session> session_;
+};
+
+}  // namespace hipjit

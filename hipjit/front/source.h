@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hipjit/base/digest.h"
+#include "hipjit/source.h"
+
+namespace hipjit {
+
+// For a source, and for its in-memory headers together.
+inline constexpr std::uint64_t kLargestSource = 64 << 20;
+
+// Without a byte-order mark, and with LF for CRLF. Throws kInvalidArgument for UTF-16 or a NUL byte.
+std::string clean_text(std::string text, std::string_view name);
+
+// Cleaned, and shared between the copies of a Source.
+struct Text {
+  std::string bytes;
+  Digest digest;
+};
+using TextPtr = std::shared_ptr<const Text>;
+
+// Also refuses a source that is empty or too large.
+TextPtr make_source_text(std::string text, std::string_view name);
+
+struct detail::SourceState {
+  std::string name{};
+  TextPtr text{};  // null for a file, and for a generated source
+  std::string id{};
+  std::function<GeneratedSource(const Target&)> generate{};
+  std::vector<std::pair<std::string, TextPtr>> headers{};  // sorted by name
+  std::string tag{};
+
+  [[nodiscard]] bool is_file() const { return !text && !generate; }
+};
+
+// The functions declared __global__ in a text, templates included; for messages.
+std::vector<std::string> kernel_names_in(std::string_view text);
+
+}  // namespace hipjit

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+namespace hipjit {
+
+// Runs tasks on up to `threads` threads, which leave when there is nothing to do. Thread-safe.
+// Nobody waits for them, so a task may hold the last reference to whatever owns the queue.
+class TaskQueue {
+ public:
+  explicit TaskQueue(unsigned threads);
+  // The task must not throw.
+  void post(std::function<void()> task);
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace hipjit
