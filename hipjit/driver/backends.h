@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "hipjit/driver/device.h"
+
+namespace hipjit::driver {
+
+// A vendor's runtime, loaded and initialised.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  virtual int device_count() = 0;
+  // The calling thread's.
+  virtual int current_ordinal() = 0;
+  virtual std::unique_ptr<Device> open(int ordinal) = 0;
+};
+
+// These throw an Error if the library cannot be loaded or finds no GPU.
+std::unique_ptr<Backend> load_hip(const std::string& library);
+std::unique_ptr<Backend> load_cuda(const std::string& library);
+std::unique_ptr<Backend> load_host();
+
+// Whether exit() has gone so far that a runtime may be gone. Handles in globals are destroyed after that.
+bool is_exiting();
+
+}  // namespace hipjit::driver
