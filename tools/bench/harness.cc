@@ -1,0 +1,98 @@
+#include "tools/bench/harness.h"
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <stdexcept>
+#include <vector>
+
+namespace hipjit::bench {
+namespace {
+
+double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+std::string duration(double seconds) {
+  std::array<char, 32> text{};
+  const double scale = seconds < 1e-3 ? 1e6 : seconds < 1 ? 1e3 : 1;
+  std::snprintf(text.data(), text.size(), "%.4g %s", seconds * scale, scale == 1e6 ? "us" : scale == 1e3 ? "ms" : "s");
+  return text.data();
+}
+
+}  // namespace
+
+Config Context::config(const std::string& cache) const {
+  Config config = Config::from_environment();
+  config.cache_dir = scratch + "/" + cache;
+  config.packs.clear();
+  return config;
+}
+
+double seconds_of(const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+Medians compare(int rounds, const Trial& ours, const Trial& baseline) {
+  std::array<std::vector<double>, 3> times;
+  for (std::size_t turn = 0; turn < 3 * static_cast<std::size_t>(rounds); ++turn) {
+    const std::size_t side = (turn + turn / 3) % 3;
+    times.at(side).push_back(side == 0 ? ours() : baseline());
+  }
+  return {median(times[0]), median(times[1]), median(times[2])};
+}
+
+void report(const std::string& what, const std::string& against, const Medians& medians, Goal goal) {
+  const bool as_cost = goal.kind == Goal::kWithin || (goal.kind == Goal::kNone && medians.speedup() < 1);
+  const double ratio = as_cost ? 1 / medians.speedup() : medians.speedup();
+  std::printf("%-34s %9s   %-28s %9s   %7.*f times %-7s  noise %4.1f%%", what.c_str(), duration(medians.ours).c_str(),
+              against.c_str(), duration(medians.baseline).c_str(),
+              ratio < 2     ? 3
+              : ratio < 100 ? 2
+                            : 0,
+              ratio, as_cost ? "as long" : "faster", 100 * std::abs(medians.baseline_again / medians.baseline - 1));
+  if (goal.kind != Goal::kNone) {
+    std::printf("   goal %g: %s", goal.times, (as_cost ? ratio <= goal.times : ratio >= goal.times) ? "met" : "MISSED");
+  }
+  note("");
+}
+
+void note(const std::string& text) {
+  std::puts(text.c_str());
+  std::fflush(stdout);
+}
+
+ProcessCost in_new_process(const std::function<void()>& work) {
+  int status = -1;
+  rusage usage{};
+  const double seconds = seconds_of([&] {
+    const pid_t child = fork();
+    if (child == 0) {
+      try {
+        work();
+      } catch (const std::exception& error) {
+        std::fprintf(stderr, "bench: %s\n", error.what());
+        _exit(1);
+      }
+      _exit(0);
+    }
+    wait4(child, &status, 0, &usage);
+  });
+  require(status == 0, "its process ends well");
+  return {seconds, static_cast<double>(usage.ru_maxrss) / 1024};
+}
+
+void require(bool holds, const char* claim) {
+  if (!holds) throw std::runtime_error(std::string("a benchmark needs that ") + claim);
+}
+
+}  // namespace hipjit::bench

@@ -1,0 +1,71 @@
+// Measures hipjit beside a baseline. Google Benchmark times one thing at a time; on a shared machine only
+// interleaved rounds give a ratio that holds.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "hipjit/config.h"
+
+namespace hipjit::bench {
+
+struct Context {
+  std::string kernels;  // examples/kernels
+  std::string scratch;  // an empty folder
+
+  // The environment's settings, with a cache of its own.
+  [[nodiscard]] Config config(const std::string& cache = "cache") const;
+};
+
+// Returns the seconds that one operation took.
+using Trial = std::function<double()>;
+double seconds_of(const std::function<void()>& work);
+// The mean of `count` runs.
+template <class Work>
+Trial repeated(int count, Work work) {
+  return [=]() mutable {
+    return seconds_of([&] {
+             for (int i = 0; i < count; ++i) work();
+           }) /
+           count;
+  };
+}
+
+struct Medians {
+  double ours = 0;
+  double baseline = 0;
+  double baseline_again = 0;  // the noise floor
+
+  [[nodiscard]] double speedup() const { return baseline / ours; }
+};
+// Each round runs ours once and the baseline twice, in an order that rotates.
+Medians compare(int rounds, const Trial& ours, const Trial& baseline);
+
+struct Goal {
+  enum Kind { kNone, kFaster, kWithin } kind = kNone;
+  double times = 0;
+};
+void report(const std::string& what, const std::string& against, const Medians& medians, Goal goal);
+void note(const std::string& text);
+
+struct ProcessCost {
+  double seconds = 0;
+  double peak_megabytes = 0;  // of the largest process: itself or a worker
+};
+// Runs `work` in a forked process. Throws if it fails.
+ProcessCost in_new_process(const std::function<void()>& work);
+
+// Throws unless the benchmark measured what it claims to.
+void require(bool holds, const char* claim);
+
+void miss(const Context& context);
+void first_miss(const Context& context);
+void many_headers(const Context& context);
+void warm(const Context& context);
+void disk_hit(const Context& context);
+void scale(const Context& context);
+void host(const Context& context);
+void launch(const Context& context);
+
+}  // namespace hipjit::bench

@@ -1,0 +1,41 @@
+#include <array>
+#include <cstdio>
+
+#include "hipjit/base/file.h"
+#include "tools/bench/harness.h"
+
+int main(int argc, char** argv) try {
+  using namespace hipjit;
+  using Benchmark = std::pair<std::string_view, void (*)(const bench::Context&)>;
+  constexpr auto kAll = std::to_array<Benchmark>({{"miss", bench::miss},
+                                                  {"first_miss", bench::first_miss},
+                                                  {"disk_hit", bench::disk_hit},
+                                                  {"many_headers", bench::many_headers},
+                                                  {"scale", bench::scale},
+                                                  {"warm", bench::warm},
+                                                  {"host", bench::host},
+                                                  {"launch", bench::launch}});
+  Strings known;
+  for (const Benchmark& each : kAll) known.emplace_back(each.first);
+  const Strings chosen = argc > 2 ? Strings(argv + 2, argv + argc) : known;
+  if (argc < 2 || !std::ranges::all_of(chosen, [&](auto& name) { return is_among(name, known); })) {
+    throw std::runtime_error(cat("usage: bench KERNELS_FOLDER [", join(known, " | "), "]..."));
+  }
+  int status = 0;
+  for (const auto& [name, run] : kAll) {
+    if (!is_among(name, chosen)) continue;
+    const bench::Context context{argv[1], temporary_name_for(temporary_folders()[0] + "/hipjit-bench")};
+    make_folders(context.scratch);
+    try {
+      // Each starts with no compiler loaded and no memory in use.
+      bench::in_new_process([&, measure = run] { measure(context); });
+    } catch (const std::exception&) {
+      status = 1;
+    }
+    remove_tree(context.scratch);
+  }
+  return status;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "bench: %s\n", error.what());
+  return 2;
+}

@@ -1,0 +1,76 @@
+// compile, why and warm.
+#include <iostream>
+
+#include "hipjit/hipjit.h"
+#include "tools/command/commands.h"
+#include "tools/command/output.h"
+#include "tools/command/progress.h"
+
+namespace hipjit::command {
+namespace {
+
+Program program_for(const Arguments& arguments) {
+  std::vector<std::string> options;
+  for (const std::string& folder : arguments.include_dirs) options.insert(options.end(), {"-I", folder});
+  for (const std::string& macro : arguments.defines) options.insert(options.end(), {"-D", macro});
+  options.insert(options.end(), arguments.options.begin(), arguments.options.end());
+  return Jit().program(Source::file(arguments.input).with_tag(arguments.tag), options);
+}
+
+}  // namespace
+
+ExitStatus compile(const Arguments& arguments) {
+  const Target target = Target::parse(arguments.target);
+  try {
+    const Binary binary = program_for(arguments).compile(target, arguments.names);
+    std::vector<std::string> checked = arguments.names;
+    for (const KernelInfo& kernel : binary.kernels()) {
+      if (arguments.names.empty()) checked.push_back(kernel.symbol);
+    }
+    for (const std::string& name : checked) binary.validate(name, {.shared_bytes = arguments.dynamic_shared});
+    if (!arguments.output.empty()) save_code(binary, arguments.output);
+    print_binary(binary, arguments.json);
+    return kDone;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kNotCached) throw;
+    std::cerr << "hipjit: " << error.what() << '\n';
+    return kMissWithoutCompiling;
+  }
+}
+
+ExitStatus why(const Arguments& arguments) {
+  const Explanation explanation = program_for(arguments).why(Target::parse(arguments.target), arguments.names);
+  if (arguments.json) {
+    print_json({{"hit", explanation.hit}, {"key", explanation.key}, {"reasons", explanation.reasons}});
+    return kDone;
+  }
+  std::cout << (explanation.hit           ? "hit: "
+                : explanation.key.empty() ? "miss"
+                                          : "miss; the nearest entry is ")
+            << explanation.key << '\n';
+  for (const std::string& reason : explanation.reasons) std::cout << "  " << reason << '\n';
+  return kDone;
+}
+
+ExitStatus warm(const Arguments& arguments) {
+  Config config = Config::from_environment();
+  if (arguments.jobs != 0) config.jobs = arguments.jobs;
+  Progress progress;
+  const WarmReport report = Jit(config).warm(
+      arguments.input, {arguments.targets, arguments.pack, [&](const WarmReport& so_far) { progress.show(so_far); }});
+  Json failures = Json::array();
+  for (const WarmFailure& failure : report.failures) {
+    failures.push_back({{"source", failure.source},
+                        {"options", failure.options},
+                        {"name", failure.name},
+                        {"target", failure.target},
+                        {"message", failure.message}});
+  }
+  print_result(
+      {{"compiled", report.compiled}, {"cached", report.cached}, {"failed", failures.size()}, {"failures", failures}},
+      arguments.json);
+  if (!report.failures.empty() && !arguments.pack.empty()) std::cerr << "hipjit: the pack was not written\n";
+  return report.failures.empty() ? kDone : kFailed;
+}
+
+}  // namespace hipjit::command

@@ -1,0 +1,125 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <iostream>
+#include <map>
+
+#include "hipjit/error.h"
+#include "tools/command/commands.h"
+
+namespace hipjit::command {
+namespace {
+
+using Run = ExitStatus (*)(const Arguments&);
+
+class Parser {
+ public:
+  explicit Parser(Arguments& arguments) : arguments_(arguments) {
+    app_.require_subcommand(1);
+    app_.footer(
+        "Settings come from HIPJIT_* variables. Exit status: 0 done, 1 failed, 2 wrong usage,\n"
+        "3 a miss under HIPJIT_NO_COMPILE.");
+    add_request("compile", compile, "Compile a kernel file through the cache");
+    add_request("why", why, "Say whether a compile would hit, and if not, what differs from the nearest entry");
+
+    CLI::App& warming = add("warm", warm, "Compile all that a manifest lists");
+    warming.add_option("MANIFEST", arguments.input)->required();
+    repeated(warming, "--target", arguments.targets, "In place of the manifest's targets");
+    warming.add_option("-j,--jobs", arguments.jobs, "Compiles at once")->check(CLI::Range(1, 1024));
+    warming.add_option("--pack", arguments.pack, "Also write this pack");
+
+    CLI::App& listing = add_query("list", list, "List the entries");
+    listing.add_option("--target", arguments.target, "Only those for this target");
+    listing.add_option("--name", arguments.name, "Only those with this in a kernel's or the source's name");
+    add_key(add_query("show", show, "Describe an entry's kernels"));
+    CLI::App& getting = add_query("get", get, "Write an entry's code object");
+    add_key(getting);
+    getting.add_option("-o,--output", arguments.output, "The file to write")->required();
+    add_query("stats", stats, "Count entries, bytes, hits and misses");
+
+    add("verify", verify, "Check every record of the cache")
+        .add_flag("--repair", arguments.repair, "Replace the file with one of its sound records");
+    add("prune", prune, "Shrink the cache to its entries, and to HIPJIT_MAX_SIZE");
+    add("clear", clear, "Empty the cache");
+    CLI::App& packing = add("pack", pack, "Write the cache's entries as a pack");
+    packing.add_option("OUT", arguments.output)->required();
+    repeated(packing, "--from", arguments.from, "Take the entries of these packs instead");
+    add("doctor", doctor, "Show the compilers, devices and cache that were found, and what is wrong with them");
+  }
+
+  int run(int argc, char** argv) {
+    // What follows "--" belongs to the compiler.
+    char** dashes = std::find(argv, argv + argc, std::string_view("--"));
+    if (dashes != argv + argc) arguments_.options.assign(dashes + 1, argv + argc);
+    try {
+      if (argc > 1 && argv[1][0] != '-' && !runs_.contains(argv[1]))
+        throw CLI::ValidationError(argv[1], "no such subcommand");
+      app_.parse(static_cast<int>(dashes - argv), argv);
+      const Run chosen = runs_.at(app_.get_subcommands().front()->get_name());
+      if (!arguments_.options.empty() && chosen != compile && chosen != why) throw CLI::ExtrasError(arguments_.options);
+      return chosen(arguments_);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? kDone : kWrongUsage;
+    }
+  }
+
+ private:
+  CLI::App& add(const std::string& name, Run run, const std::string& description) {
+    runs_[name] = run;
+    CLI::App& command = *app_.add_subcommand(name, description);
+    command.add_flag("--json", arguments_.json, "Print the result as JSON");
+    return command;
+  }
+
+  // One value each time, taken as it is: CLI11's own lists would split "[a,b]".
+  static void repeated(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                       const std::string& description) {
+    command
+        .add_option_function<std::string>(
+            name, [&values](const std::string& value) { values.push_back(value); }, description + " (may be repeated)")
+        ->trigger_on_parse();
+  }
+
+  void add_request(const std::string& name, Run run, const std::string& description) {
+    CLI::App& command = add(name, run, description);
+    command.footer("Options for the compiler follow --.");
+    command.add_option("FILE", arguments_.input)->required();
+    command.add_option("--target", arguments_.target, "Such as gfx942, sm_90 or host")->required();
+    repeated(command, "--name", arguments_.names, "A kernel, or a name expression such as 'scale<float, 256>'");
+    repeated(command, "-I", arguments_.include_dirs, "An include folder");
+    repeated(command, "-D", arguments_.defines, "A macro: X or X=V");
+    command.add_option("--tag", arguments_.tag, "Any text, which enters the key");
+    command
+        .add_option("--dynamic-shared", arguments_.dynamic_shared,
+                    "Bytes that must fit beside the static shared memory")
+        ->check(CLI::Range(std::int64_t{0}, std::int64_t{1} << 62U));
+    command.add_option("-o,--output", arguments_.output, "Write the code object here");
+  }
+
+  CLI::App& add_query(const std::string& name, Run run, const std::string& description) {
+    CLI::App& command = add(name, run, description);
+    command.add_option("--pack", arguments_.pack, "Look in this pack, not in the cache");
+    return command;
+  }
+
+  void add_key(CLI::App& command) { command.add_option("KEY", arguments_.input, "Or any unique prefix")->required(); }
+
+  Arguments& arguments_;
+  CLI::App app_{"Warms and queries hipjit's cache of compiled HIP kernels.", "hipjit"};
+  std::map<std::string, Run> runs_;
+};
+
+}  // namespace
+}  // namespace hipjit::command
+
+int main(int argc, char** argv) {
+  using namespace hipjit::command;
+  try {
+    Arguments arguments;
+    const int status = Parser(arguments).run(argc, argv);
+    if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+    return status;
+  } catch (const std::exception& error) {
+    std::cerr << "hipjit: " << error.what() << '\n';
+    return kFailed;
+  }
+}

@@ -1,0 +1,137 @@
+// verify, prune, clear, pack and doctor.
+#include <iostream>
+
+#include "hipjit/front/maintenance.h"
+#include "hipjit/hipjit.h"
+#include "tools/command/commands.h"
+#include "tools/command/output.h"
+
+namespace hipjit::command {
+namespace {
+
+using maintenance::CacheHealth;
+
+bool is_sound(const CacheHealth& health) { return health.damaged == 0 && health.problem.empty(); }
+
+Json to_json(const CacheHealth& health) {
+  return {{"folder", health.folder},   {"entries", health.entries},
+          {"bytes", health.bytes},     {"other_versions", health.other_versions},
+          {"damaged", health.damaged}, {"problem", health.problem}};
+}
+
+ExitStatus shrink(const Arguments& arguments, void (*change)(const Jit&)) {
+  const Jit jit;
+  const CacheHealth before = maintenance::verify(jit);
+  change(jit);
+  const CacheHealth after = maintenance::verify(jit);
+  print_result({{"removed", before.entries - std::min(before.entries, after.entries)},
+                {"entries", after.entries},
+                {"bytes", after.bytes}},
+               arguments.json);
+  return kDone;
+}
+
+Json check_devices(const Config& config) {
+  Json devices = Json::array();
+  for (const std::string kind : {"hip", "cuda", "host"}) {
+    for (int ordinal = 0;; ++ordinal) {
+      try {
+        const Device device = Device::open(kind + ":" + std::to_string(ordinal), config);
+        devices.push_back(
+            {{"id", device.id()}, {"name", device.name()}, {"target", device.target().name()}, {"problem", ""}});
+      } catch (const Error& error) {
+        if (ordinal == 0) devices.push_back({{"id", kind}, {"name", ""}, {"target", ""}, {"problem", error.what()}});
+        break;
+      }
+    }
+  }
+  return devices;
+}
+
+Json check_packs(const Config& config) {
+  Json packs = Json::array();
+  for (const std::string& path : config.packs) {
+    try {
+      packs.push_back({{"path", path}, {"entries", Catalog::pack(path).stats().entries}, {"problem", ""}});
+    } catch (const Error& error) {
+      packs.push_back({{"path", path}, {"entries", 0}, {"problem", error.what()}});
+    }
+  }
+  return packs;
+}
+
+void print_findings(const Json& report) {
+  std::vector<Row> rows;
+  const auto add = [&](const std::string& what, const Json& item, const std::string& found) {
+    const std::string problem = item["problem"];
+    rows.push_back({what, found + (found.empty() || problem.empty() ? "" : ": ") + problem});
+  };
+  const auto text = [](const Json& value) { return value.get<std::string>(); };
+  for (const Json& each : report["compilers"]) add(text(each["name"]) + " compiler", each, each["path"]);
+  for (const Json& each : report["devices"]) {
+    add("device " + text(each["id"]), each,
+        each["name"] == "" ? "" : text(each["name"]) + " (" + text(each["target"]) + ")");
+  }
+  const Json& cache = report["cache"];
+  add("cache", cache,
+      cache["folder"] == "" ? "none" : text(cache["folder"]) + " (" + cache["entries"].dump() + " entries)");
+  for (const Json& each : report["packs"])
+    add("pack", each, text(each["path"]) + " (" + each["entries"].dump() + " entries)");
+  print_table(rows);
+}
+
+}  // namespace
+
+ExitStatus verify(const Arguments& arguments) {
+  const Jit jit;
+  const CacheHealth found = maintenance::verify(jit);
+  if (arguments.repair) maintenance::repair(jit);
+  const CacheHealth now = arguments.repair ? maintenance::verify(jit) : found;
+  Json result = to_json(now);
+  result["damaged"] = found.damaged;
+  result["repaired"] = !is_sound(found) && is_sound(now);
+  print_result(result, arguments.json);
+  if (is_sound(now)) return kDone;
+  std::cerr << "hipjit: the cache is damaged. It heals on the next miss, or now with: hipjit verify --repair\n";
+  return kFailed;
+}
+
+ExitStatus prune(const Arguments& arguments) { return shrink(arguments, maintenance::prune); }
+ExitStatus clear(const Arguments& arguments) { return shrink(arguments, maintenance::clear); }
+
+ExitStatus pack(const Arguments& arguments) {
+  maintenance::pack(Jit(), arguments.output, arguments.from);
+  const CatalogStats written = Catalog::pack(arguments.output).stats();
+  print_result({{"entries", written.entries}, {"bytes", written.bytes}}, arguments.json);
+  return kDone;
+}
+
+// What is merely absent is no fault: few machines have every compiler and a GPU.
+ExitStatus doctor(const Arguments& arguments) {
+  const Config config = Config::from_environment();
+  const Jit jit(config);
+  CacheHealth cache = maintenance::verify(jit);
+  if (cache.damaged > 0) cache.problem = "it is damaged; run hipjit verify --repair";
+  if (cache.problem.empty()) cache.problem = maintenance::try_writing(jit);
+  bool healthy = is_sound(cache);
+
+  Json compilers = Json::array();
+  for (const auto& each : maintenance::check_compilers(config)) {
+    compilers.push_back(
+        {{"name", each.name}, {"path", each.path}, {"identity", each.identity}, {"problem", each.problem}});
+    const bool expected = !each.path.empty() || each.problem.starts_with("HIPJIT_");
+    healthy &= each.problem.empty() || !expected;
+  }
+  const Json packs = check_packs(config);
+  for (const Json& each : packs) healthy &= each["problem"] == "";
+
+  const Json report{{"healthy", healthy},
+                    {"compilers", compilers},
+                    {"devices", check_devices(config)},
+                    {"cache", to_json(cache)},
+                    {"packs", packs}};
+  arguments.json ? print_json(report) : print_findings(report);
+  return healthy ? kDone : kFailed;
+}
+
+}  // namespace hipjit::command

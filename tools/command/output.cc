@@ -1,0 +1,104 @@
+#include "tools/command/output.h"
+
+#include <array>
+#include <iostream>
+
+#include "hipjit/front/maintenance.h"
+
+namespace hipjit::command {
+namespace {
+
+std::string describe(const std::vector<ArgumentInfo>& arguments) {
+  std::string text;
+  for (const ArgumentInfo& argument : arguments) {
+    if (!text.empty()) text += ", ";
+    text += !argument.type.empty()                    ? argument.type
+            : argument.kind == ArgumentKind::kPointer ? "pointer"
+                                                      : std::to_string(argument.size) + " bytes";
+  }
+  return text;
+}
+
+}  // namespace
+
+void print_json(const Json& value) { std::cout << value.dump(2, ' ', false, Json::error_handler_t::replace) << '\n'; }
+
+void print_table(const std::vector<Row>& rows) {
+  const auto width_of = [](const std::string& cell) {
+    return static_cast<std::size_t>(std::count_if(cell.begin(), cell.end(), [](char c) { return (c & 0xc0) != 0x80; }));
+  };
+  std::vector<std::size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
+  }
+  for (const Row& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) line += row[i] + std::string(widths[i] - width_of(row[i]) + 2, ' ');
+    std::replace_if(line.begin(), line.end(), [](char c) { return static_cast<unsigned char>(c) < ' '; }, ' ');
+    std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+  }
+}
+
+void print_result(const Json& object, bool as_json) {
+  if (as_json) return print_json(object);
+  std::vector<Row> rows;
+  for (const auto& item : object.items()) {
+    std::string label = item.key();
+    std::replace(label.begin(), label.end(), '_', ' ');
+    const Json& value = item.value();
+    if (value.is_primitive() && value != "")
+      rows.push_back({label, value.is_string() ? value.get<std::string>() : value.dump()});
+  }
+  print_table(rows);
+}
+
+Json to_json(const std::vector<KernelInfo>& kernels) {
+  constexpr std::array kKinds{"unknown", "value", "pointer"};
+  Json list = Json::array();
+  for (const KernelInfo& kernel : kernels) {
+    Json arguments = Json::array();
+    for (const ArgumentInfo& argument : kernel.arguments) {
+      arguments.push_back({{"offset", argument.offset},
+                           {"size", argument.size},
+                           {"kind", kKinds.at(static_cast<std::size_t>(argument.kind))},
+                           {"type", argument.type}});
+    }
+    list.push_back({{"name", kernel.name},
+                    {"symbol", kernel.symbol},
+                    {"shared_bytes", kernel.shared_bytes},
+                    {"max_threads", kernel.max_threads},
+                    {"registers", kernel.registers},
+                    {"spills", kernel.spills},
+                    {"scratch_bytes", kernel.scratch_bytes},
+                    {"arguments", arguments}});
+  }
+  return list;
+}
+
+Json to_json(const Binary& binary) {
+  constexpr std::array kOrigins{"compiled", "memory", "disk", "pack"};
+  return {{"key", binary.key()},
+          {"target", binary.target().name()},
+          {"size", binary.code().size()},
+          {"origin", kOrigins.at(static_cast<std::size_t>(binary.origin()))},
+          {"kernels", to_json(binary.kernels())}};
+}
+
+void print_binary(const Binary& binary, bool as_json) {
+  std::cerr << binary.log();
+  print_result(to_json(binary), as_json);
+  if (as_json || binary.kernels().empty()) return;
+  std::vector<Row> rows{{}, {"KERNEL", "SHARED", "REGISTERS", "SPILLS", "SCRATCH", "ARGUMENTS"}};
+  for (const KernelInfo& kernel : binary.kernels()) {
+    rows.push_back({kernel.name, std::to_string(kernel.shared_bytes), std::to_string(kernel.registers),
+                    std::to_string(kernel.spills), std::to_string(kernel.scratch_bytes), describe(kernel.arguments)});
+  }
+  print_table(rows);
+}
+
+void save_code(const Binary& binary, const std::string& path) {
+  maintenance::save(path, {reinterpret_cast<const char*>(binary.code().data()), binary.code().size()});
+}
+
+}  // namespace hipjit::command

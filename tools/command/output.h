@@ -1,0 +1,27 @@
+// Results as JSON, and as aligned tables.
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "hipjit/binary.h"
+
+namespace hipjit::command {
+
+using Json = nlohmann::ordered_json;
+using Row = std::vector<std::string>;
+
+void print_json(const Json& value);
+// Pads each column but the last. A terminal's control characters are replaced.
+void print_table(const std::vector<Row>& rows);
+// As JSON, or as a table of its plain fields.
+void print_result(const Json& object, bool as_json);
+
+Json to_json(const std::vector<KernelInfo>& kernels);
+Json to_json(const Binary& binary);
+void print_binary(const Binary& binary, bool as_json);
+void save_code(const Binary& binary, const std::string& path);
+
+}  // namespace hipjit::command

@@ -1,0 +1,41 @@
+#include "tools/command/progress.h"
+
+#include <unistd.h>
+
+#include <iostream>
+
+namespace hipjit::command {
+
+Progress::Progress() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
+
+void Progress::show(const WarmReport& report) {
+  const std::string erase = on_terminal_ ? "\r\033[K" : "";
+  for (; failures_shown_ < report.failures.size(); ++failures_shown_) {
+    const WarmFailure& failure = report.failures[failures_shown_];
+    std::cerr << erase << "hipjit: failed: " << failure.source;
+    for (const std::string& option : failure.options) std::cerr << ' ' << option;
+    std::cerr << (failure.name.empty() ? "" : " ") << failure.name << " for " << failure.target << ": "
+              << failure.message << '\n';
+  }
+  const std::uint64_t done = report.compiled + report.cached + report.failures.size();
+  const bool finished = done == report.total;
+  if (!finished && Clock::now() < next_line_) return;
+  next_line_ = Clock::now() + std::chrono::milliseconds(on_terminal_ ? 50 : 2000);
+
+  constexpr std::size_t kBarWidth = 30;
+  const std::size_t filled = finished ? kBarWidth : kBarWidth * done / report.total;
+  const std::string bar = "[" + std::string(filled, '#') + std::string(kBarWidth - filled, '.') + "] ";
+  std::cerr << erase + (on_terminal_ ? bar : "warming: ") + std::to_string(done) + "/" + std::to_string(report.total) +
+                   (finished ? "" : time_left(report, done)) + (on_terminal_ && !finished ? "" : "\n");
+}
+
+// Hits take no time, so only the rest set the pace.
+std::string Progress::time_left(const WarmReport& report, std::uint64_t done) const {
+  if (done == report.cached) return {};
+  const double pace =
+      std::chrono::duration<double>(Clock::now() - start_).count() / static_cast<double>(done - report.cached);
+  const auto seconds = static_cast<std::uint64_t>(pace * static_cast<double>(report.total - done)) + 1;
+  return ", " + (seconds < 120 ? std::to_string(seconds) + " s" : std::to_string(seconds / 60) + " min") + " left";
+}
+
+}  // namespace hipjit::command

@@ -1,0 +1,126 @@
+# shellcheck shell=bash
+# Finds or installs what tools/dev needs, and says what it installs.
+
+readonly BAZEL_VERSION=7.7.1 ROCM_VERSION=6.3.3 BUILDIFIER_VERSION=8.5.1
+readonly TOOLS=${HIPJIT_DEV_DIR:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/hipjit-dev}
+
+# Debian's package, and a header or program that shows it is there.
+readonly BUILD_NEEDS=(
+  g++:g++ binutils:strip liblmdb-dev:lmdb.h libxxhash-dev:xxhash.h libcli11-dev:CLI/CLI.hpp
+  libboost-serialization-dev:libboost_serialization.a libboost-context-dev:libboost_context.so
+  nlohmann-json3-dev:nlohmann/json.hpp
+)
+# shellcheck disable=SC2034 # for tools/dev
+readonly TEST_NEEDS=(
+  libgmock-dev:gmock/gmock.h libamdhip64-dev:hip/hip_runtime_api.h libsqlite3-dev:sqlite3.h libssl-dev:openssl/evp.h
+  pkg-config:pkg-config
+)
+
+say() { printf 'dev: %s\n' "$*" >&2; }
+die() {
+  say "$*"
+  exit 1
+}
+have() { command -v "$1" >/dev/null; }
+
+is_there() {
+  case $1 in
+    *.h | *.hpp) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | g++ -E -x c++ - >/dev/null 2>&1 ;;
+    *.a | *.so) [[ $(g++ -print-file-name="$1" 2>/dev/null) == /* ]] ;;
+    *) have "$1" ;;
+  esac
+}
+
+need() {
+  local each missing=() root=()
+  for each in "$@"; do is_there "${each#*:}" || missing+=("$each"); done
+  ((${#missing[@]})) || return 0
+  if ! have apt-get; then
+    say "this is not Debian or Ubuntu, so install these yourself:"
+    for each in "${missing[@]}"; do say "  ${each#*:} (Debian's ${each%%:*})"; done
+    exit 1
+  fi
+  if ((EUID != 0)); then
+    have sudo || die "as root, run: apt-get install ${missing[*]%%:*}"
+    root=(sudo)
+  fi
+  say "installing with apt: ${missing[*]%%:*}"
+  "${root[@]}" apt-get update -qq >&2
+  "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]%%:*}" >/dev/null
+}
+
+# Installs PACKAGE=VERSION into $TOOLS/FOLDER. An install that was cut short is done again.
+from_conda() {
+  [[ -e $TOOLS/$1/.complete ]] && return 0
+  say "installing $2 from conda-forge into $TOOLS/$1"
+  rm -rf "${TOOLS:?}/$1"
+  micromamba create --quiet --yes --prefix "$TOOLS/$1" --override-channels --channel conda-forge "$2" >&2
+  touch "$TOOLS/$1/.complete"
+}
+
+bazel_major() { (cd / && timeout 60 "$1" --version 2>/dev/null) | sed -n 's/^bazel \([0-9]*\).*/\1/p'; }
+
+# Sets BAZEL and BAZEL_FLAGS. Bazel 4 to 7 build this workspace; 7 is preferred.
+find_bazel() {
+  local major
+  BAZEL=("${HIPJIT_BAZEL:-bazel}")
+  major=$(bazel_major "${BAZEL[0]}") || true
+  if [[ -z ${HIPJIT_BAZEL:-} && $major != 7 ]] && have micromamba; then
+    local prefix=$TOOLS/bazel-$BAZEL_VERSION
+    from_conda "bazel-$BAZEL_VERSION" "bazel=$BAZEL_VERSION"
+    # Not its wrapper script, which splits arguments at spaces.
+    local bases=("$prefix"/share/bazel/install/*/)
+    BAZEL=("$prefix/bin/bazel-real" "--server_javabase=$prefix/lib/jvm" "--install_base=${bases[0]%/}")
+    major=7
+  elif [[ -z ${HIPJIT_BAZEL:-} && $major != [4-7] ]]; then
+    need bazel-bootstrap:bazel-real default-jdk-headless:javac
+    BAZEL=(bazel-real)
+    major=4
+  fi
+  BAZEL+=(--max_idle_secs=900)
+  BAZEL_FLAGS=("--disk_cache=$TOOLS/build-cache" --show_progress_rate_limit=10)
+  if ((major >= 6)); then BAZEL_FLAGS+=(--noenable_bzlmod); fi
+}
+
+# Exports HIPJIT_HIPRTC.
+find_rocm() {
+  local own=${ROCM_PATH:-/opt/rocm}/lib/libhiprtc.so
+  if [[ -n ${HIPJIT_HIPRTC:-} ]]; then
+    :
+  elif [[ -e $own ]]; then
+    HIPJIT_HIPRTC=$own
+  elif have micromamba; then
+    from_conda "rocm-$ROCM_VERSION" "hip-runtime-amd=$ROCM_VERSION"
+    HIPJIT_HIPRTC=$TOOLS/rocm-$ROCM_VERSION/lib/libhiprtc.so
+  else
+    need libamdhip64-dev:libamdhip64.so
+    HIPJIT_HIPRTC=$(system_hiprtc)
+  fi
+  export HIPJIT_HIPRTC
+}
+
+system_hiprtc() {
+  local name
+  for name in libhiprtc.so libamdhip64.so; do
+    if is_there $name; then
+      realpath "$(g++ -print-file-name=$name)"
+      return
+    fi
+  done
+}
+
+# Prints its path, or nothing where it cannot be had: Debian has no package.
+find_buildifier() {
+  if have buildifier; then
+    command -v buildifier
+  elif have micromamba; then
+    from_conda "buildifier-$BUILDIFIER_VERSION" "buildifier=$BUILDIFIER_VERSION"
+    echo "$TOOLS/buildifier-$BUILDIFIER_VERSION/bin/buildifier"
+  fi
+}
+
+set_up() {
+  need "${BUILD_NEEDS[@]}" "$@"
+  find_bazel
+  find_rocm
+}
