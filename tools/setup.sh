@@ -25,6 +25,7 @@ have() { command -v "$1" >/dev/null; }
 
 is_there() {
   case $1 in
+    /*) [[ -e $1 ]] ;;
     *.h | *.hpp) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | g++ -E -x c++ - >/dev/null 2>&1 ;;
     *.a | *.so) [[ $(g++ -print-file-name="$1" 2>/dev/null) == /* ]] ;;
     *) have "$1" ;;

@@ -47,12 +47,20 @@ Archive::Archive(std::string* bytes) : boost_(new Boost) {
   boost_->writer.emplace(boost_->bytes, kFlags);
 }
 
-Archive::Archive(std::string_view bytes) : boost_(new Boost) {
+// Making a Boost archive builds a locale, which costs more than reading an entry. So one reader is kept for reuse.
+std::atomic<Archive::Boost*> Archive::spare_reader_{nullptr};
+
+Archive::Archive(std::string_view bytes) : boost_(spare_reader_.exchange(nullptr)) {
+  if (!boost_) {
+    boost_ = std::make_unique<Boost>();
+    boost_->reader.emplace(boost_->bytes, kFlags);
+  }
   boost_->bytes.input = bytes;
-  boost_->reader.emplace(boost_->bytes, kFlags);
 }
 
-Archive::~Archive() = default;
+Archive::~Archive() {
+  if (boost_->reader) boost_.reset(spare_reader_.exchange(boost_.release()));
+}
 
 void Archive::expect_end() const {
   if (!boost_->bytes.input.empty()) throw_malformed();
@@ -78,8 +86,10 @@ std::size_t Archive::length(std::size_t size) {
 
 void Archive::field(std::string& text) {
   const std::size_t size = length(text.size());
-  if (boost_->reader) text.resize(size);
-  if (size > 0) raw(text.data(), size);
+  if (boost_->writer) return raw(text.data(), size);
+  // An archive holds a string's bytes as they are. Taking them directly spares filling the string twice.
+  text.assign(boost_->bytes.input.substr(0, size));
+  boost_->bytes.input.remove_prefix(size);
 }
 
 void Archive::field(bool& flag) {

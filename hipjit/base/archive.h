@@ -4,6 +4,7 @@
 //   void fields(auto& archive, Point& point) { archive(point.x, point.y); }
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -58,6 +59,7 @@ class Archive {
     }
   }
 
+  static std::atomic<Boost*> spare_reader_;
   std::unique_ptr<Boost> boost_;
 };
 

@@ -2,7 +2,27 @@
 
 #include <xxhash.h>
 
+// Where the library has them, these use the widest vectors of this processor and give the same results.
+extern "C" {
+__attribute__((weak)) XXH128_hash_t XXH3_128bits_dispatch(const void*, size_t);
+__attribute__((weak)) XXH64_hash_t XXH3_64bits_withSeed_dispatch(const void*, size_t, XXH64_hash_t);
+}
+
 namespace hipjit {
+namespace {
+
+// They choose their code on first use without a lock, so that is done here, under one.
+bool can_dispatch() {
+  static const bool kCan = [] {
+    if (XXH3_128bits_dispatch == nullptr || XXH3_64bits_withSeed_dispatch == nullptr) return false;
+    const std::string long_enough(1024, ' ');
+    XXH3_128bits_dispatch(long_enough.data(), long_enough.size());
+    return true;
+  }();
+  return kCan;
+}
+
+}  // namespace
 
 std::string Digest::hex() const {
   std::string text;
@@ -13,12 +33,12 @@ std::string Digest::hex() const {
 }
 
 Digest digest_of(std::string_view bytes) {
-  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  const XXH128_hash_t hash = (can_dispatch() ? XXH3_128bits_dispatch : XXH3_128bits)(bytes.data(), bytes.size());
   return {hash.high64, hash.low64};
 }
 
 std::uint64_t checksum_of(std::string_view bytes, std::uint64_t seed) {
-  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+  return (can_dispatch() ? XXH3_64bits_withSeed_dispatch : XXH3_64bits_withSeed)(bytes.data(), bytes.size(), seed);
 }
 
 Hasher& Hasher::add(std::uint64_t number) {

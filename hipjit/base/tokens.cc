@@ -71,6 +71,14 @@ std::string_view next_token(std::string_view& text) {
   return token;
 }
 
+bool has_token(std::string_view text, std::initializer_list<std::string_view> tokens) {
+  if (std::none_of(tokens.begin(), tokens.end(), [&](auto token) { return contains(text, token); })) return false;
+  for (std::string_view token = next_token(text); !token.empty(); token = next_token(text)) {
+    if (is_among(token, tokens)) return true;
+  }
+  return false;
+}
+
 std::string string_literal(std::string_view text) {
   std::string literal = "\"";
   for (const char c : text) {

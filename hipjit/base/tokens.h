@@ -1,6 +1,7 @@
 // Just enough of a C++ lexer to tell names from comments and literals.
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,8 @@ namespace hipjit {
 // Removes the next token from the front of `text` and returns it; empty at the end. White space and comments are
 // skipped. Each punctuation character is a token of its own.
 std::string_view next_token(std::string_view& text);
+
+bool has_token(std::string_view text, std::initializer_list<std::string_view> tokens);
 
 bool is_word_character(char c);
 bool is_identifier(std::string_view text);

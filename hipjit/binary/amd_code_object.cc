@@ -2,6 +2,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "hipjit/base/digest.h"
 #include "hipjit/binary/code_object.h"
 
 namespace hipjit {
@@ -60,6 +61,23 @@ bool is_user_variable(const Elf& elf, const ElfSymbol& symbol) {
 }
 
 }  // namespace
+
+std::string amd_pointer_target(const Elf& elf, std::string_view variable) {
+  const std::vector<ElfSymbol> symbols = elf.symbols();
+  const auto pointer = std::ranges::find(symbols, variable, &ElfSymbol::name);
+  const std::string_view relocations = elf.section(".rela.dyn").bytes;
+  for (std::size_t at = 0; pointer != symbols.end() && at < relocations.size(); at += sizeof(Elf64_Rela)) {
+    const auto relocation = value_at<Elf64_Rela>(relocations, at);
+    if (relocation.r_offset != pointer->raw.st_value) continue;
+    const auto base =
+        value_at<Elf64_Sym>(elf.section(".dynsym").bytes, ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));
+    const std::uint64_t address = base.st_value + static_cast<std::uint64_t>(relocation.r_addend);
+    for (const ElfSymbol& symbol : symbols) {
+      if (symbol.type() == STT_FUNC && symbol.raw.st_value == address) return std::string(symbol.name);
+    }
+  }
+  return {};
+}
 
 CodeObject read_amd_code_object(const Elf& elf) {
   CodeObject object;

@@ -24,6 +24,9 @@ CodeObject read_amd_code_object(const Elf& elf);
 CodeObject read_cubin(const Elf& elf);
 CodeObject read_host_object(const Elf& elf);
 
+// In a linked AMD code object: the function that the pointer called `variable` points to, or nothing.
+std::string amd_pointer_target(const Elf& elf, std::string_view variable);
+
 [[noreturn]] void throw_malformed_code(std::string_view cause);
 
 }  // namespace hipjit

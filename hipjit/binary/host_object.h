@@ -29,7 +29,8 @@ struct SyncRequest {
   std::uint64_t mask;   // kWarp: the lanes that take part; 0 means those that run together
   std::uint64_t value;  // what this thread contributes
   // Results. kBarrier: `count` threads gave a value that is not 0, and `others` gave 0.
-  // kWarp: `mask` becomes the lanes that took part, and `values` holds theirs.
+  // kWarp: `mask` becomes the lanes that took part, `count` those among them that did not give 0, and `values` holds
+  // what they gave, until the next request.
   std::uint32_t count;
   std::uint32_t others;
   const std::uint64_t* values;

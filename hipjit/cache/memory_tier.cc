@@ -14,19 +14,35 @@ std::uint64_t cost_of(const Entry& entry) {
 
 }  // namespace
 
+MemoryTier::MemoryTier(std::uint64_t capacity)
+    : passing_capacity_(std::min<std::uint64_t>(capacity / 2, 512 << 10)),
+      capacity_(capacity - passing_capacity_),
+      passing_(passing_capacity_),
+      indexes_(capacity_) {}
+
 EntryPtr MemoryTier::find(const Digest& index, const Accept& accept) {
   std::vector<EntryPtr> candidates;
+  EntryPtr passing;
   {
     const std::lock_guard lock(mutex_);
     if (const auto* found = indexes_.find(index)) candidates = *found;
+    if (const auto* found = passing_.find(index)) passing = *found;
   }
   for (EntryPtr& entry : candidates) {
     if (accept(*entry)) return std::move(entry);
   }
-  return nullptr;
+  if (!passing || !accept(*passing)) return nullptr;
+  keep(passing);
+  return passing;
 }
 
-void MemoryTier::insert(const EntryPtr& entry) {
+void MemoryTier::offer(const EntryPtr& entry, const Digest& index) {
+  if (cost_of(*entry) > passing_capacity_ / 8) return keep(entry);
+  const std::lock_guard lock(mutex_);
+  passing_.put(index, entry, cost_of(*entry));
+}
+
+void MemoryTier::keep(const EntryPtr& entry) {
   for (const Digest& index : name_indexes_of(*entry)) {
     std::vector<EntryPtr> entries{entry};
     std::uint64_t cost = cost_of(*entry);

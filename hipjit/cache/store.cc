@@ -12,17 +12,8 @@
 namespace hipjit {
 namespace {
 
-std::optional<ByteLock> lock_for_reading(const Fd& file, std::chrono::milliseconds patience) {
-  Clock::time_point deadline{};
-  for (Backoff backoff;;) {
-    auto lock =
-        ByteLock::is_held(file, kGateByte) ? std::nullopt : ByteLock::try_take(file, kDataByte, LockMode::kShared);
-    if (lock) return lock;
-    if (deadline == Clock::time_point{}) deadline = Clock::now() + patience;
-    // A writer that was stopped at the gate has not begun to write.
-    if (!backoff.wait(deadline)) return ByteLock::try_take(file, kDataByte, LockMode::kShared);
-  }
-}
+// In a burst of hits the gate is looked at this often, which is all the longer that a writer waits.
+constexpr std::chrono::microseconds kGateInterval(200);
 
 }  // namespace
 
@@ -31,6 +22,22 @@ struct Store::OpenFile {
   Fd fd;
   Database database;
 };
+
+std::optional<ByteLock> Store::lock_for_reading() {
+  const Fd& file = file_->fd;
+  const auto asked = Clock::now();
+  for (Backoff backoff;;) {
+    if (asked >= gate_open_until_ && !ByteLock::is_held(file, kGateByte)) gate_open_until_ = asked + kGateInterval;
+    if (asked < gate_open_until_) {
+      if (auto lock = ByteLock::try_take(file, kDataByte, LockMode::kShared)) return lock;
+      gate_open_until_ = {};
+    }
+    if (!backoff.wait(asked + patience())) break;
+  }
+  // A writer that was stopped at the gate has not begun to write.
+  if (patience().count() > 0) impatient_until_ = Clock::now() + kStoreBackoff;
+  return ByteLock::try_take(file, kDataByte, LockMode::kShared);
+}
 
 Store::Store(CacheFolder folder, Log& log, Writer write)
     : folder_(std::move(folder)), log_(log), write_(std::move(write)) {}
@@ -61,10 +68,8 @@ void Store::read_or_throw(const std::function<void(Snapshot&)>& use) {
       if (!opened) throw_io_error("open", folder_.data());
       file_ = std::make_unique<OpenFile>(folder_.data(), std::move(opened));
     }
-    const auto asked = Clock::now();
-    const auto lock = lock_for_reading(file_->fd, patience());
+    const auto lock = lock_for_reading();
     if (!lock) back_off();
-    if (Clock::now() - asked >= kStorePatience) impatient_until_ = Clock::now() + kStoreBackoff;
     const auto status = status_of(file_->fd);
     if (!status || status->deleted) continue;
     if (!status->regular) throw Error(ErrorCode::kIo, cat(folder_.data(), " is not a file"));
@@ -83,10 +88,6 @@ bool Store::insert(const Entry& entry) {
   if (!folder_) return false;
   try {
     run({.entries = {serialize(entry)}});
-    // The writer may have made or replaced the files, and this process may hold ones that were moved away.
-    const std::scoped_lock lock(file_mutex_, stamps_mutex_);
-    if (file_ && !same_file(status_of(file_->fd), status_of(folder_.data()))) file_.reset();
-    stamps_expire_ = {};
     return true;
   } catch (const Error& error) {
     warn(cat("an entry was not stored: ", error.what()));
@@ -109,12 +110,20 @@ StoreResult Store::run(StoreJob job) {
     if (result.status == StoreStatus::kFailed) throw Error(ErrorCode::kIo, result.message);
     if (result.status == StoreStatus::kDone) {
       damaged_inode_ = 0;
+      forget_replaced_files();
       return result;
     }
     warn("it is damaged, and is being replaced");
     job.action = std::max(job.action, remedy);
   }
   throw Error(ErrorCode::kIo, "the process that writes it keeps failing");
+}
+
+// A file that was moved away is not deleted, so a reader would not notice.
+void Store::forget_replaced_files() {
+  const std::scoped_lock lock(file_mutex_, stamps_mutex_);
+  if (file_ && !same_file(status_of(file_->fd), status_of(folder_.data()))) file_.reset();
+  stamps_expire_ = {};
 }
 
 Store::Health Store::check() {

@@ -44,6 +44,8 @@ class Store : public Shelf {
 
   void read(const std::function<void(Snapshot&)>& use) override;
   void read_or_throw(const std::function<void(Snapshot&)>& use);
+  std::optional<ByteLock> lock_for_reading();
+  void forget_replaced_files();
   [[nodiscard]] std::chrono::milliseconds patience() const;
   [[noreturn]] void back_off();
   void warn(std::string_view what);
@@ -56,6 +58,7 @@ class Store : public Shelf {
 
   std::mutex file_mutex_;  // threads share one description, and so one lock
   std::unique_ptr<OpenFile> file_;
+  Clock::time_point gate_open_until_{};
 
   std::mutex stamps_mutex_;
   UseStamps stamps_;

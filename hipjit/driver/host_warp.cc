@@ -77,11 +77,13 @@ void Position::trace_path() {
 std::uint32_t release_warp(std::span<const Wait> lanes, std::uint64_t* values) {
   std::uint32_t group = first_complete_mask(lanes);
   if (group == 0) group = furthest_behind(lanes);
+  const std::uint32_t votes = group & lanes_where(lanes, [](const Wait& lane) { return lane.request->value != 0; });
   for (std::uint32_t lane = 0; lane < lanes.size(); ++lane) {
     if ((group >> lane & 1U) == 0) continue;
     host::SyncRequest& request = *lanes[lane].request;
     values[lane] = request.value;
     request.mask = group;
+    request.count = votes;
     request.values = values;
   }
   return group;

@@ -10,8 +10,7 @@ using detail::Access;
 Jit::Jit(Config config) : state_(std::make_shared<detail::JitState>(std::move(config))) {}
 
 Program Jit::program(const Source& source, const Strings& options) const {
-  return Access::make<Program>(
-      std::make_shared<const detail::ProgramState>(*this, source, options, working_directory()));
+  return Access::make<Program>(std::make_shared<const detail::ProgramState>(*this, source, options));
 }
 
 Counters Jit::counters() const { return state_->session().counters(); }
@@ -24,6 +23,9 @@ detail::ProgramState::ProgramState(const Jit& owner, const Source& from, const S
       text(source->text),
       options(Options::parse(given_options)),
       variables(FlagVariables::capture()) {
+  const bool may_have_paths = source->is_file() || !options.folders.empty() || !variables.empty() ||
+                              !std::ranges::all_of(options.words, is_plain_option);
+  if (working_directory.empty() && may_have_paths) working_directory = hipjit::working_directory();
   if (source->is_file()) {
     text = make_source_text(read_file(join_path(working_directory, source->name), kLargestSource), source->name);
   }

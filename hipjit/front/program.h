@@ -18,13 +18,13 @@ struct detail::ProgramState {
     std::shared_ptr<void> state;
   };
 
-  // Relative paths, a file source's included, are taken from `directory`.
-  ProgramState(const Jit& owner, const Source& from, const Strings& given_options, std::string directory);
+  // Relative paths, a file source's included, are taken from `directory`; by default, from the working directory.
+  ProgramState(const Jit& owner, const Source& from, const Strings& given_options, std::string directory = {});
 
   std::shared_ptr<JitState> jit;
   std::shared_ptr<const SourceState> source;
-  std::string working_directory;
-  TextPtr text;  // null for a generated source
+  std::string working_directory;  // empty if nothing in the request is a path
+  TextPtr text;                   // null for a generated source
   Options options;
   FlagVariables variables;
   mutable PerProcess<LauncherSlot> launcher;

@@ -95,7 +95,7 @@ Binary Request::deliver(const Found& found, const Strings& names) {
   const Entry& entry = *found.entry;
   if (found.origin != Origin::kCompiled) session_.count_hit(found.origin, entry);
   if (found.origin == Origin::kMemory || found.origin == Origin::kDisk) session_.store.mark_used(entry.key);
-  if (found.origin == Origin::kDisk) session_.memory.insert(found.entry);
+  if (found.origin == Origin::kDisk) session_.memory.offer(found.entry, found.index);
   const Limits limits = limits_of(entry.target);
   const auto check = [&](const KernelInfo& kernel) {
     LaunchCheck(kernel, entry.dynamic_shared, limits, entry.target).check({});
@@ -118,7 +118,7 @@ Request::Found Request::find(const Strings& expressions, bool with_packs) {
     std::vector<EntryPtr> packed = find_in_packs(*this, index, expressions);
     if (packed.size() == 1) return {std::move(packed[0]), Origin::kPack};
   }
-  return {session_.store.find(index, accept), Origin::kDisk};
+  return {session_.store.find(index, accept), Origin::kDisk, index};
 }
 
 bool Request::accepts(const Entry& entry, const Strings& expressions) {

@@ -45,6 +45,7 @@ class Request {
   struct Found {
     EntryPtr entry;
     Origin origin = Origin::kCompiled;
+    Digest index{};  // through which the disk gave it
   };
 
   // Calls `get` for the name expressions among `names`, and again if a plain name turns out to be one.

@@ -67,7 +67,7 @@ Request::Found Request::compile_in_turn(const Strings& expressions) {
   }
   try {
     auto [entry, uncacheable] = run_compiler(expressions);
-    if (uncacheable.empty()) session_.memory.insert(entry);
+    if (uncacheable.empty()) session_.memory.keep(entry);
     if (!uncacheable.empty() || !session_.store.insert(*entry)) flight.release_waiters();
     if (!uncacheable.empty()) {
       const std::string message = cat(describe(expressions), " is compiled each time: ", uncacheable);
@@ -93,6 +93,7 @@ std::pair<EntryPtr, std::string> Request::run_compiler(const Strings& expression
                  true,
                  session_.folder.headers(),
                  session_.folder.headers_bound()};
+  if (job.places.working_directory.empty()) job.places.working_directory = working_directory();
   for (const auto& [name, text] : program_.source->headers) job.headers.push_back({name, text->bytes});
   const std::string what = describe(expressions);
   if (session_.log.shows(LogLevel::kDebug))

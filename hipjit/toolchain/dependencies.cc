@@ -22,14 +22,6 @@ struct Uncacheable {
   std::string reason;
 };
 
-bool has_token(std::string_view text, Words tokens) {
-  if (std::none_of(tokens.begin(), tokens.end(), [&](auto token) { return contains(text, token); })) return false;
-  for (std::string_view token = next_token(text); !token.empty(); token = next_token(text)) {
-    if (is_among(token, tokens)) return true;
-  }
-  return false;
-}
-
 bool mentions_clock(std::string_view text) { return has_token(text, {"__DATE__", "__TIME__", "__TIMESTAMP__"}); }
 
 std::string text_of(const CompileJob& job) {
@@ -87,7 +79,7 @@ class Finder {
         if (window == seen.event.process && !nvrtc_) throw Uncacheable{std::string(kUsesClock)};
       } else if (action == Action::kRun) {
         add({kNoRoot, seen.path, Kind::kTool, digest_now(seen.path)});
-      } else if (is_ours(seen.path)) {
+      } else if (is_ours(seen.path) || quotes_a_line(seen)) {
         searched_ |= window == seen.event.process && contains(seen.path, "/bundled/");
       } else if (action == Action::kWrite) {
         throw Uncacheable{cat("its options write the file ", seen.path)};
@@ -122,6 +114,13 @@ class Finder {
     const std::string_view name = file_name_of(seen.path);
     return (name == kMainFile || (name == "CompileSource" && is_ours(seen.path))) &&
            seen.event.action == (nvrtc_ ? Action::kProbe : Action::kOpen);
+  }
+
+  // For a diagnostic, GCC opens whatever a #line directive names. It reads headers without stdio.
+  [[nodiscard]] bool quotes_a_line(const Observed& seen) const {
+    return vendor_of(job_.target) == Vendor::kHost && seen.event.through_stdio != 0 &&
+           (seen.path == job_.places.source_name ||
+            std::ranges::find(job_.headers, seen.path, &Header::name) != job_.headers.end());
   }
 
   [[nodiscard]] bool is_ours(const std::string& path) const {

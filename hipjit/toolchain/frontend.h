@@ -32,7 +32,7 @@ struct Output {
   std::string code;
   std::string object;  // what describes the kernels, where that is not `code`
   bool relocatable = false;
-  Strings symbols;  // one for each of the job's names
+  Strings symbols;  // one for each of the job's names; empty where the compiler did not tell
   Strings options;  // as the compiler got them
 };
 

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "hipjit/base/tokens.h"
+#include "hipjit/binary/code_object.h"
 #include "hipjit/toolchain/comgr.h"
 #include "hipjit/toolchain/dependencies.h"
 #include "hipjit/toolchain/options.h"
@@ -58,6 +59,10 @@ class HipRtc : public Frontend {
     }
     Output output = run(options);
     output.relocatable = is_relocatable(options);
+    // ROCm 5.2 lowers only an expression that is spelled as its demangler spells it: not k<size_t>.
+    for (std::size_t i = 0; i < output.symbols.size(); ++i) {
+      if (output.symbols[i].empty()) output.symbols[i] = amd_pointer_target(Elf(output.code), cat("__hiprtc_", i + 1));
+    }
     if (!output.succeeded) output.log += clash_note(invocation.job, output.log);
     return output;
   }
@@ -134,11 +139,11 @@ class HipRtc : public Frontend {
   }
 
   [[nodiscard]] std::string clash_note(const CompileJob& job, const std::string& log) const {
-    if (!contains(log, "<command line>") && !contains(log, "hiprtc_runtime.h")) return {};
+    if (!log.starts_with("In file included from <built-in>")) return {};
     std::string note;
     for (const std::string& word : job.options) {
       const std::string_view macro = macro_of(word);
-      if (word.starts_with("-D") && builtin_names_.contains(macro) && contains(log, cat("#define ", macro, " "))) {
+      if (word.starts_with("-D") && builtin_names_.contains(macro) && has_token(log, {macro})) {
         note += cat("note: hipRTC's built-in header uses the name ", macro, " itself, so ", word,
                     " breaks it; rename the macro, or define it in the source\n");
       }

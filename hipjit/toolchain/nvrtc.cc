@@ -76,10 +76,11 @@ class Nvrtc : public Frontend {
     if (!invocation.memory.empty()) options.push_back("-I" + invocation.memory);
     for (std::string& option : translate(invocation.options)) options.push_back(std::move(option));
     if (invocation.use_standard_headers) options.push_back("-I" + invocation.bundled + "/std");
-    Output output =
-        rtc_.compile(cat(invocation.beside, "/", kMainFile), invocation.text, options, invocation.job.names, "CUBIN");
+    const std::string name = cat(invocation.beside, "/", kMainFile);
+    Output output = rtc_.compile(name, invocation.text, options, invocation.job.names, "CUBIN");
     output.relocatable = is_among("-rdc=true", options) || is_among("-dc", options);
-    output.log = replace_all(output.log, "__nv_name_map", kNamesFile);
+    output.log = replace_all(replace_all(output.log, "__nv_name_map", kNamesFile), name,
+                             file_name_of(invocation.job.places.source_name));
     return output;
   }
 

@@ -62,11 +62,12 @@ void describe_open_file(int fd, const char* path, Event& event) {
 }
 
 // Keeps errno. `fd` is the file, if it was opened for reading.
-void record(Action action, const char* path, Found found, int fd = -1) {
+void record(Action action, const char* path, Found found, int fd = -1, bool through_stdio = false) {
   const char* log_path = std::getenv(kLogVariable);
   if (log_path == nullptr) return;
   const int error = errno;
-  Event event{0, 0, 0, getpid(), static_cast<std::uint16_t>(strnlen(path, PATH_MAX)), action, found};
+  Event event{0, 0, 0, getpid(), 0, through_stdio, action, found};
+  event.path_size = strnlen(path, PATH_MAX) & 0x7fffU;
   if (fd >= 0) describe_open_file(fd, path, event);
   const std::array<iovec, 2> parts{{{&event, sizeof event}, {const_cast<char*>(path), event.path_size}}};
   const int log = real_open(AT_FDCWD, log_path, O_WRONLY | O_APPEND | O_CLOEXEC, 0);
@@ -81,11 +82,11 @@ Found after_failure() {
                                                                                          : Found::kUnknown;
 }
 
-void record_open(const char* path, bool writes, int fd) {
+void record_open(const char* path, bool writes, int fd, bool through_stdio) {
   if (writes) {
     record(Action::kWrite, path, Found::kUnknown);
   } else {
-    record(Action::kOpen, path, fd < 0 ? after_failure() : Found::kFile, fd);
+    record(Action::kOpen, path, fd < 0 ? after_failure() : Found::kFile, fd, through_stdio);
   }
 }
 
@@ -95,7 +96,7 @@ int open_at(int folder, const char* path, int flags, unsigned mode) {
   if (folder != AT_FDCWD && path[0] != '/') {
     record(Action::kOpen, path, Found::kUnknown);
   } else {
-    record_open(path, (flags & O_ACCMODE) != O_RDONLY, fd);
+    record_open(path, (flags & O_ACCMODE) != O_RDONLY, fd, false);
   }
   return fd;
 }
@@ -149,7 +150,14 @@ FILE* observed_fopen(const char* path, const char* mode) HIPJIT_REPLACES("fopen"
 FILE* observed_fopen(const char* path, const char* mode) {
   if (is_hidden(path)) return nullptr;
   FILE* file = reinterpret_cast<decltype(&observed_fopen)>(dlsym(RTLD_NEXT, "fopen"))(path, mode);
-  record_open(path, std::strpbrk(mode, "wa+") != nullptr, file != nullptr ? fileno(file) : -1);
+  const bool writes = std::strpbrk(mode, "wa+") != nullptr;
+  record_open(path, writes, file != nullptr ? fileno(file) : -1, true);
+  // NVRTC, which reads headers this way, rejects a byte-order mark.
+  std::array<char, 3> start{};
+  if (file != nullptr && !writes && pread(fileno(file), start.data(), start.size(), 0) == 3 &&
+      std::memcmp(start.data(), "\xef\xbb\xbf", 3) == 0) {
+    static_cast<void>(std::fseek(file, 3, SEEK_SET));
+  }
   return file;
 }
 HIPJIT_ALSO("fopen", "fopen64");

@@ -26,7 +26,8 @@ struct Event {
   std::uint64_t digest_low;
   std::int64_t changed_ns;
   std::int32_t process;
-  std::uint16_t path_size;
+  std::uint16_t path_size : 15;
+  std::uint16_t through_stdio : 1;
   Action action;
   Found found;
 };

@@ -34,6 +34,7 @@ std::string_view macro_of(std::string_view word);
 class FlagVariables {
  public:
   static FlagVariables capture();
+  [[nodiscard]] bool empty() const { return assignments_.empty(); }
 
   // Adds the include folders that CPATH and CPLUS_INCLUDE_PATH give this vendor's compiler.
   void add_folders(Vendor vendor, Options& options) const;

@@ -58,7 +58,7 @@ Output RtcLibrary::compile(const std::string& name, const std::string& text, con
   std::erase(output.log, '\0');
   for (const std::string& expression : names) {
     const char* symbol = nullptr;
-    if (status == 0) status = api_.get_lowered_name(program, expression.c_str(), &symbol);
+    if (status != 0 || api_.get_lowered_name(program, expression.c_str(), &symbol) != 0) symbol = nullptr;
     output.symbols.emplace_back(symbol != nullptr ? symbol : "");
   }
   if (status == 0) output.code = get(program, product);

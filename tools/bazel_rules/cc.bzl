@@ -1,14 +1,20 @@
 """C++ targets that carry their own language flags, since a consumer does not inherit .bazelrc."""
 
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 
-COPTS = ["-std=c++20"]
+COPTS = [
+    "-std=c++20",
+    "-fno-semantic-interposition",
+]
 
 def hipjit_library(name, copts = [], **kwargs):
     cc_library(name = name, copts = COPTS + copts, linkstatic = True, **kwargs)
 
 def hipjit_binary(name, copts = [], **kwargs):
     cc_binary(name = name, copts = COPTS + copts, **kwargs)
+
+def hipjit_test(name, copts = [], **kwargs):
+    cc_test(name = name, copts = COPTS + copts, timeout = "long", **kwargs)
 
 def embedded_data(name, cmd, srcs, **kwargs):
     """A library whose symbols hipjit_NAME_begin and hipjit_NAME_end enclose a generated file.

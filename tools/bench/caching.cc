@@ -122,7 +122,7 @@ void writer_among_readers(const Config& config) {
 
 }  // namespace
 
-// With the default settings: the entries outgrow the memory tier, so each hit is a disk hit and enters that tier.
+// With the default settings. No entry is asked for again soon enough to stay in memory, so each hit is a disk hit.
 void disk_hit(const Context& context) {
   SqliteCache sqlite(context.scratch + "/baseline.db");
   fill(context.config(), kEntries);

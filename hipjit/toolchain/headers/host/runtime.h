@@ -47,7 +47,7 @@ inline void call(void (*kernel)(A...), const void* const* arguments, Indices<I..
 
 template <class... A>
 void invoke(const void* kernel, const void* const* arguments) {
-  call(reinterpret_cast<void (*)(A...)>(kernel), arguments, typename CountTo<sizeof...(A)>::type());
+  call(reinterpret_cast<void (*)(A...)>(const_cast<void*>(kernel)), arguments, typename CountTo<sizeof...(A)>::type());
 }
 
 template <size_t N>

@@ -14,12 +14,7 @@ template <class T> T shuffle(unsigned long long mask, T value, long long source,
   return inside && (warp.mask >> source & 1) ? bit_cast<T>(warp.values[source]) : value;
 }
 
-inline unsigned long long ballot(unsigned long long mask, bool vote) {
-  const SyncRequest warp = sync(Sync::kWarp, mask, vote);
-  unsigned long long result = 0;
-  for (int lane = 0; lane < warpSize; ++lane) result |= (warp.mask >> lane & warp.values[lane] & 1) << lane;
-  return result;
-}
+inline unsigned long long ballot(unsigned long long mask, bool vote) { return sync(Sync::kWarp, mask, vote).count; }
 
 }  // namespace __hipjit
 

@@ -1,9 +1,9 @@
-// hipjit's <hip/hip_runtime.h>. hipRTC and the host have the kernel language built in; NVRTC needs HIP's names.
+// hipjit's <hip/hip_runtime.h>. Each compiler has the kernel language built in, but for some of HIP's names.
 #pragma once
 
-#ifdef __CUDACC_RTC__
-
 #include "../hipjit_index_names.h"
+
+#ifdef __CUDACC_RTC__
 
 // A shuffle waits for the whole warp, as in HIP's own headers for NVIDIA. A vote counts the lanes that are there.
 #define __shfl(...) __shfl_sync(0xffffffff, __VA_ARGS__)

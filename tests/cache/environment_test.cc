@@ -1,0 +1,141 @@
+// Machines that make caching hard. The caller still gets the kernel, and one warning.
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "hipjit/cache/folder.h"
+#include "tests/cache/fixture.h"
+
+namespace hipjit::test {
+namespace {
+
+constexpr int kCannotRun = 77;
+
+class Environment : public CacheFixture {
+ protected:
+  void use_default_folder(const std::optional<std::string>& home) {
+    config.cache_dir.clear();
+    set_variable("XDG_CACHE_HOME", std::nullopt);
+    set_variable("HOME", home);
+  }
+  [[nodiscard]] std::string fallback() const { return path(cat("tmp/hipjit-", geteuid())); }
+
+  // `prepare` runs in a process of its own, and returns false where it lacks the privilege.
+  void expect_kernels_and_one_warning(const std::string& warning, const std::function<bool()>& prepare) {
+    config.memory_size = Config().memory_size;
+    const int status = in_child([&] {
+      if (!prepare()) return kCannotRun;
+      const Jit jit(config);
+      for (const int size : {4, 8}) EXPECT_EQ(size_in(compile(jit, size)), size);
+      EXPECT_EQ(compile(jit, 4).origin(), Origin::kMemory);
+      EXPECT_THAT(take_log(), ElementsAre(HasSubstr(warning)));
+      return 0;
+    });
+    if (status == kCannotRun) GTEST_SKIP() << "it needs the privilege to make namespaces";
+    EXPECT_EQ(status, 0);
+  }
+
+  bool mount_over_cache(unsigned long flags, const char* options) {
+    return unshare(CLONE_NEWNS) == 0 && mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+           mount("tmpfs", path("cache").c_str(), "tmpfs", flags, options) == 0;
+  }
+};
+
+TEST_F(Environment, WithNoHomeThereIsAPrivateFolderOnThisNode) {
+  use_default_folder(std::nullopt);
+  expect_kernels_and_one_warning("caching in " + fallback(), [] { return true; });
+  struct stat made{};
+  ASSERT_EQ(stat(fallback().c_str(), &made), 0);
+  EXPECT_EQ(made.st_mode & 0777, 0700);
+  EXPECT_THAT(Catalog::cache(config).list(), SizeIs(2));
+}
+
+TEST_F(Environment, AReadOnlyHome) {
+  use_default_folder(path("cache"));
+  expect_kernels_and_one_warning("Read-only", [&] { return mount_over_cache(MS_RDONLY, ""); });
+}
+
+TEST_F(Environment, AReadOnlyCacheFolder) {
+  expect_kernels_and_one_warning("Read-only", [&] { return mount_over_cache(MS_RDONLY, ""); });
+}
+
+TEST_F(Environment, AFullDisk) {
+  expect_kernels_and_one_warning("not stored", [&] { return mount_over_cache(0, "size=32k"); });
+}
+
+TEST_F(Environment, AFileSystemWithoutLocks) {
+  expect_kernels_and_one_warning("No locks", [] { return forbid_system_call(SYS_fcntl, ENOLCK, F_OFD_SETLK), true; });
+}
+
+TEST_F(Environment, ALimitOnAddressSpaceBelowTheBoundCostsNothing) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitizer needs terabytes of address space";
+#endif
+  config.max_size = 1ULL << 40U;
+  EXPECT_EQ(in_child([&] {
+              const rlimit limit{2'000'000'000, 2'000'000'000};
+              setrlimit(RLIMIT_AS, &limit);
+              compile(Jit(config), 4);
+              EXPECT_EQ(compile(Jit(config), 4).origin(), Origin::kDisk);
+              EXPECT_THAT(take_log(), IsEmpty());
+              return 0;
+            }),
+            0);
+}
+
+TEST_F(Environment, NothingIsWrittenOnANetworkFileSystem) {
+  use_default_folder(path("nfs"));
+  Log log(config);
+  EXPECT_EQ(
+      choose_cache_folder(config, log, [&](const std::string& folder) { return folder.starts_with(path("nfs")); }).path,
+      fallback());
+  EXPECT_FALSE(status_of(path("nfs")));
+  EXPECT_THAT(take_log(), ElementsAre(HasSubstr("network file system")));
+  EXPECT_FALSE(is_on_network("/proc/no/such/folder"));
+}
+
+TEST_F(Environment, AFallbackFolderThatSomebodyPlantedIsNeverUsed) {
+  use_default_folder(std::nullopt);
+  Log log(config);
+  const auto choose = [&] {
+    return choose_cache_folder(config, log, [&](const std::string& folder) { return folder != fallback(); }).path;
+  };
+  make_folders(path("theirs"), 0700);
+  ASSERT_EQ(symlink(path("theirs").c_str(), fallback().c_str()), 0);
+  EXPECT_EQ(choose(), "");
+  unlink(fallback().c_str());
+  mkdir(fallback().c_str(), 0700);
+  EXPECT_EQ(choose(), fallback());
+  chmod(fallback().c_str(), 0777);
+  EXPECT_EQ(choose(), "");
+  chmod(fallback().c_str(), 0700);
+  if (chown(fallback().c_str(), geteuid() + 1, 0) == 0) {
+    EXPECT_EQ(choose(), "");
+  }
+}
+
+TEST_F(Environment, TwoContainersWithEqualProcessIdsShareTheFolder) {
+  const auto container = [&](int first) {
+    return start_child([&] {
+      if (unshare(CLONE_NEWPID) != 0) return kCannotRun;
+      return in_child([&] {
+        EXPECT_EQ(getpid(), 1);
+        const Jit jit(config);
+        EXPECT_EQ(size_in(compile(jit, 4)), 4);
+        for (int i = first; i < 100; i += 2) EXPECT_TRUE(made_up::store(jit, i) && has(jit, i));
+        return static_cast<int>(jit.counters().compiles);
+      });
+    });
+  };
+  const int first = container(0);
+  const int compiles = wait_for(container(1)) + wait_for(first);
+  if (compiles == 2 * kCannotRun) GTEST_SKIP() << "it needs the privilege to make namespaces";
+  EXPECT_EQ(compiles, 1);
+  EXPECT_EQ(count_hits(Jit(config), 0, 100), 100);
+}
+
+}  // namespace
+}  // namespace hipjit::test

@@ -1,0 +1,72 @@
+#include <fcntl.h>
+
+#include "hipjit/base/archive.h"
+#include "hipjit/cache/lmdb_handles.h"
+#include "hipjit/cache/record.h"
+#include "tests/cache/fixture.h"
+
+namespace hipjit::test {
+namespace {
+
+// If this test must change, so must the format's version, with a migration.
+TEST(Format, AnEntryHasTheBytesOfTheGoldenFile) {
+  const Entry entry{{1, 2},
+                    {3, 4},
+                    {5, 6},
+                    {7, 8},
+                    "gfx90a:xnack-",
+                    {{"k<int>", "_Z1kIiEvPT_"}},
+                    {{2, "tile.h", Dependency::Kind::kFile, {9, 10}}},
+                    {kSourceName},
+                    {11, 12},
+                    false,
+                    true,
+                    {{"k<int>", "_Z1kIiEvPT_", {{0, 8, ArgumentKind::kPointer, "int*"}}, 256, 1024, 13, 14, 15}},
+                    512,
+                    70'000,
+                    "k.hip",
+                    "recipe",
+                    "a warning",
+                    "the code"};
+  const RecordKey key(RecordKind::kEntry, entry.key);
+  const std::string golden = read_file("tests/cache/entry_v1.golden");
+  EXPECT_EQ(seal(key, serialize(entry)), golden);
+  const Record record = unseal(key, golden);
+  ASSERT_EQ(record.state, RecordState::kGood);
+  EXPECT_EQ(serialize(deserialize<Entry>(record.payload)), serialize(entry));
+  EXPECT_EQ(unseal(RecordKey(RecordKind::kEntry, {1, 3}), golden).state, RecordState::kDamaged);
+  EXPECT_EQ(name_index({1, 2}, "k<int>").hex(), "");
+}
+
+using Versions = CacheFixture;
+
+TEST_F(Versions, ANewerVersionsRecordsAreAMissAndAreLeftAlone) {
+  made_up::store(Jit(config), 1);
+  std::map<std::string, std::string> newer{{"a kind that is not known yet", ""}};
+  const auto with_file = [&](const std::function<void(Transaction&)>& use) {
+    const Fd file = Fd::open(data(), O_RDWR);
+    const Environment environment(data(), file, Environment::Mode::kWrite, 1 << 24);
+    Transaction transaction(environment, Environment::Mode::kWrite);
+    use(transaction);
+    transaction.commit();
+  };
+  with_file([&](Transaction& transaction) {
+    transaction.for_each([&](std::string_view key, std::string_view) {
+      if (RecordKey::has_kind(key, RecordKind::kEntry)) newer[std::string(key)];
+    });
+    for (auto& [key, value] : newer) transaction.put(key, value = seal(key, "from the future", kFormatVersion + 1));
+  });
+  const Jit jit(config);
+  EXPECT_FALSE(has(jit, 1));
+  made_up::store_range(jit, 1, 3);
+  maintenance::repair(jit);
+  EXPECT_TRUE(has(jit, 2));
+  EXPECT_EQ(maintenance::verify(jit).other_versions, 2);
+  with_file([&](Transaction& transaction) {
+    for (const auto& [key, value] : newer) EXPECT_EQ(transaction.get(key), value);
+  });
+  EXPECT_THAT(take_log(), IsEmpty());
+}
+
+}  // namespace
+}  // namespace hipjit::test

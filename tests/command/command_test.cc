@@ -1,0 +1,184 @@
+// The command and the examples, as real processes.
+#include <fcntl.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "hipjit/base/elf.h"
+#include "hipjit/base/spawn.h"
+#include "tests/support/sandbox.h"
+
+namespace hipjit::test {
+namespace {
+
+using nlohmann::json;
+
+class Command : public Sandbox {
+ protected:
+  void SetUp() override {
+    skip_without_compiler();
+    set_variable("HIPJIT_CACHE_DIR", config.cache_dir);
+    set_variable("HIPJIT_HIPRTC", config.hiprtc);
+  }
+
+  int start(const Strings& arguments, const std::string& program = "tools/command/hipjit",
+            const std::string& errors = "") {
+    return start_child([&] {
+      dup2(open(path("out").c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600), STDOUT_FILENO);
+      dup2(open((errors.empty() ? path("err") : errors).c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600), STDERR_FILENO);
+      std::vector<const char*> words{program.c_str()};
+      for (const std::string& argument : arguments) words.push_back(argument.c_str());
+      words.push_back(nullptr);
+      return execv(program.c_str(), const_cast<char**>(words.data()));
+    });
+  }
+  int run(const Strings& arguments, const std::string& program = "tools/command/hipjit") {
+    return wait_for(start(arguments, program));
+  }
+  std::string out() { return read_file(path("out")); }
+  std::string err() { return read_file(path("err")); }
+  json result(Strings arguments) {
+    arguments.insert(arguments.begin() + 1, "--json");
+    EXPECT_EQ(run(arguments), 0) << err();
+    return json::parse(out());
+  }
+
+  const std::string manifest = kKernels + "/manifest.json";
+  const Strings reduce{"compile",
+                       kKernels + "/reduce.hip",
+                       "--target",
+                       "GFX90A",
+                       "--name",
+                       "reduce<float, 64>",
+                       "-I" + kKernels + "/include",
+                       "-D",
+                       "UNUSED=[a,b]",
+                       "--",
+                       "-O3"};
+};
+
+TEST_F(Command, CompilesThenListsShowsAndGets) {
+  const json compiled = result(reduce);
+  EXPECT_EQ(compiled["origin"], "compiled");
+  EXPECT_EQ(compiled["target"], "gfx90a");
+  EXPECT_EQ(compiled["kernels"][0]["name"], "reduce<float, 64>");
+  EXPECT_EQ(compiled["kernels"][0]["symbol"], "_Z6reduceIfLi64EEvPKT_PS0_i");
+  EXPECT_EQ(compiled["kernels"][0]["shared_bytes"], 256);
+  EXPECT_EQ(result(reduce)["origin"], "disk");
+
+  const std::string key = compiled["key"];
+  EXPECT_EQ(result({"list"})[0]["key"], key);
+  EXPECT_EQ(result({"show", key.substr(0, 6)})["kernels"], compiled["kernels"]);
+  ASSERT_EQ(run({"show", key}), 0);
+  EXPECT_THAT(out(), AllOf(HasSubstr("REGISTERS"), HasSubstr("float const*, float*, int")));
+  ASSERT_EQ(run({"get", key, "-o", path("k.co")}), 0);
+  const std::string code = read_file(path("k.co"));
+  EXPECT_EQ(code.size(), compiled["size"]);
+  EXPECT_EQ(Elf(code).header().e_machine, EM_AMDGPU);
+  const json stats = result({"stats"});
+  EXPECT_THAT((std::array<int, 4>{stats["entries"], stats["disk_hits"], stats["misses"], stats["compiles"]}),
+              ElementsAre(1, 1, 1, 1));
+  EXPECT_GT(stats["saved_seconds"], 0);
+
+  Strings why = reduce;
+  why.front() = "why";
+  EXPECT_EQ(result(why)["hit"], true);
+  why.back() = "-O2";
+  EXPECT_EQ(result(why)["reasons"], json::array({"option -O2 was -O3"}));
+}
+
+TEST_F(Command, ExitStatusesTellWhatHappenedAndAFailureLosesNothing) {
+  const std::string saxpy = kKernels + "/saxpy.hip";
+  EXPECT_EQ(run({"--help"}), 0);
+  for (const Strings& wrong : {Strings{},
+                               {"compil"},
+                               {"compile", saxpy},
+                               {"list", "--bogus"},
+                               {"warm", manifest, "-j", "0"},
+                               {"compile", saxpy, "--target", "gfx90a", "--dynamic-shared", "-1"}}) {
+    EXPECT_EQ(run(wrong), 2) << join(wrong, " ");
+  }
+  EXPECT_EQ(run({"compile", saxpy, "--target", "gfx90a", "--dynamic-shared", "70000", "-o", write("old", "old")}), 1);
+  EXPECT_THAT(err(), HasSubstr("70000 dynamic"));
+  EXPECT_EQ(read_file(path("old")) + out(), "old");
+  EXPECT_EQ(run({"show", "no such key"}), 1);
+  set_variable("HIPJIT_NO_COMPILE", "1");
+  EXPECT_EQ(run({"compile", saxpy, "--target", "gfx90a"}), 0);
+  EXPECT_EQ(run({"compile", saxpy, "--target", "gfx1030"}), 3);
+  EXPECT_THAT(err(), HasSubstr("target gfx1030 was gfx90a"));
+}
+
+TEST_F(Command, WarmingResumesAfterCtrlCAndPacks) {
+  const int interrupted = start({"warm", manifest, "-j", "1"});
+  ASSERT_TRUE(eventually([&] { return Catalog::cache(config).stats().entries >= 2; }));
+  kill(interrupted, SIGINT);
+  EXPECT_EQ(wait_for(interrupted), 128 + SIGINT);
+  const json resumed = result({"warm", manifest, "--pack", path("k.pack")});
+  EXPECT_GE(resumed["cached"], 2);
+  EXPECT_EQ(resumed["cached"].get<int>() + resumed["compiled"].get<int>(), 46);
+  EXPECT_THAT(err(), AllOf(HasSubstr("warming: 46/46\n"), Not(HasSubstr("\r"))));
+  EXPECT_EQ(result({"warm", manifest})["cached"], 46);
+  EXPECT_THAT(result({"list", "--pack", path("k.pack"), "--target", "gfx1030", "--name", "matmul"}), SizeIs(3));
+  EXPECT_EQ(result({"stats", "--pack", path("k.pack")})["bytes"], status_of(path("k.pack"))->identity.size);
+  EXPECT_EQ(result({"pack", path("again.pack")})["entries"], 16);
+  EXPECT_TRUE(read_file(path("again.pack")) == read_file(path("k.pack")));
+  EXPECT_TRUE(eventually([&] { return list_folder(path("tmp")).empty(); }));
+}
+
+TEST_F(Command, WarmingDrawsABarOnATerminalAndReportsFailures) {
+  const Fd terminal(posix_openpt(O_RDWR | O_NOCTTY));
+  if (!terminal || unlockpt(terminal.get()) != 0) GTEST_SKIP() << "there are no terminals here";
+  for (const char* name : {"a", "b"}) write(cat(name, ".hip"), sized_kernel("4", name));
+  write("m.json",
+        R"({"targets": "gfx90a", "programs": [{"source": "a.hip"}, {"source": "b.hip"}, {"source": "none.hip"}]})");
+  EXPECT_EQ(wait_for(start({"warm", path("m.json"), "-j1", "--json"}, "tools/command/hipjit", ptsname(terminal.get()))),
+            1);
+  std::string shown(4096, '\0');
+  ASSERT_GT(read(terminal.get(), shown.data(), shown.size()), 0);
+  EXPECT_THAT(shown, AllOf(HasSubstr("#.."), HasSubstr("s left"), HasSubstr("failed: none.hip")));
+  EXPECT_EQ(json::parse(out())["failed"], 1);
+}
+
+TEST_F(Command, VerifiesRepairsPrunesClearsAndDiagnoses) {
+  result(reduce);
+  EXPECT_EQ(result({"verify"})["entries"], 1);
+  EXPECT_EQ(result({"prune"})["entries"], 1);
+  const json findings = result({"doctor"});
+  EXPECT_EQ(findings["compilers"][0]["problem"], "");
+  EXPECT_EQ(findings["cache"]["folder"], config.cache_dir);
+  EXPECT_EQ(findings["devices"].back()["id"], "host");
+  EXPECT_EQ(result({"clear"})["removed"], 1);
+  EXPECT_THAT(list_folder(path("cache/cache.headers")), testing::IsSubsetOf({"lock"}));
+
+  for (const char* planted : {"cache/cache.mdb", "cache/cache.mdb/a folder"}) {
+    remove_tree(path("cache/cache.mdb"));
+    write(planted, std::string(20000, 'x'));
+    EXPECT_EQ(run({"verify"}), 1);
+    EXPECT_EQ(run({"doctor"}), 1);
+    EXPECT_EQ(result({"verify", "--repair"})["repaired"], true);
+    result(reduce);
+    EXPECT_EQ(result(reduce)["origin"], "disk");
+  }
+}
+
+TEST_F(Command, TheExamplesRun) {
+  set_variable("HIPJIT_DEVICE", "host");
+  EXPECT_EQ(run({kKernels}, "examples/demo"), 0) << err();
+  EXPECT_THAT(out(), AllOf(HasSubstr("cache hit"), HasSubstr("refused"), HasSubstr("Launched on host")));
+  EXPECT_EQ(run({}, "examples/packed"), 0) << err();
+  EXPECT_EQ(out(), "12 24 36, with 0 compiles\n");
+  EXPECT_EQ(run({}, "examples/quickstart"), 0) << err();
+  EXPECT_EQ(out(), "10\n");
+}
+
+TEST(Readme, ShowsTheQuickstart) {
+  const std::string readme = read_file("README.md");
+  const std::size_t begin = readme.find("```cpp\n") + 7;
+  const Strings lines = split(readme.substr(begin, readme.find("```", begin) - begin), '\n');
+  ASSERT_GT(lines.size(), 5);
+  for (const std::string& line : lines)
+    EXPECT_THAT(read_file("examples/quickstart.cc"), HasSubstr(std::string(trim(line))));
+}
+
+}  // namespace
+}  // namespace hipjit::test

@@ -1,0 +1,88 @@
+// libFuzzer targets for the readers that hipjit has of its own. HIPJIT_FUZZ names the one to run.
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <map>
+
+#include "hipjit/base/archive.h"
+#include "hipjit/binary/code_object.h"
+#include "hipjit/binary/signature.h"
+#include "hipjit/cache/database.h"
+#include "hipjit/cache/store_writer.h"
+#include "hipjit/toolchain/channel.h"
+#include "hipjit/toolchain/dependencies.h"
+
+namespace hipjit {
+namespace {
+
+// As an entry's archive, and as a whole LMDB file.
+void entries(std::string_view bytes) {
+  if (!bytes.starts_with('\0')) {
+    const std::string again = serialize(deserialize<Entry>(bytes));
+    if (again.size() != bytes.size()) std::abort();
+    return;
+  }
+  const Fd file = memory_file("fuzzed", bytes);
+  Database database(file.path(), file);
+  Snapshot snapshot = database.snapshot(bytes.size());
+  for (const std::string& key : snapshot.keys()) {
+    snapshot.index(RecordKey::digest_in(key));
+    snapshot.entry(RecordKey::digest_in(key));
+  }
+}
+
+void code_objects(std::string_view bytes) {
+  for (const KernelInfo& kernel : read_code_object(bytes).kernels)
+    SignatureCheck(kernel).check_count(kernel.arguments.size());
+}
+
+void dependency_lists(std::string_view bytes) {
+  auto events = parse_observer_log(bytes);
+  if (!events) return;
+  // No input may make the fuzzer open a file of this machine.
+  std::erase_if(*events, [](const Observed& seen) {
+    return seen.event.action == observer::Action::kRun ||
+           (seen.event.found == observer::Found::kFile && !contains(seen.path, observer::kScratchMark));
+  });
+  CompileJob job;
+  job.target = "gfx90a";
+  job.places = {"/work", "k.hip", {"./.", "/rocm", "include", "/a/b"}};
+  DigestMemo digests;
+  Entry entry;
+  find_dependencies(job, "/tmp/hipjit-worker-1", *events, "", digests, entry);
+}
+
+void worker_messages(std::string_view bytes) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()) != 0) std::abort();
+  const Fd reader(ends[0]);
+  static_cast<void>(write(Fd(ends[1]).get(), bytes.data(), bytes.size()));
+  Message message;
+  if (receive_message(reader.get(), message, Clock::time_point::max()) != Transfer::kDone) message.body = bytes;
+  const std::size_t kind = message.body.size() % 4;
+  if (kind == 0) deserialize<CompileJob>(message.body);
+  if (kind == 1) deserialize<CompileReply>(message.body);
+  if (kind == 2) deserialize<StoreJob>(message.body);
+  if (kind == 3) deserialize<StoreResult>(message.body);
+}
+
+}  // namespace
+}  // namespace hipjit
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  using namespace hipjit;
+  static const auto kTarget = std::map<std::string, void (*)(std::string_view)>{
+      {"entries", entries},
+      {"code_objects", code_objects},
+      {"dependency_lists", dependency_lists},
+      {"worker_messages",
+       worker_messages}}.at(environment_variable("HIPJIT_FUZZ"));
+  try {
+    kTarget({data, size});
+  } catch (const Error&) {
+    return 0;  // a refusal is a right answer
+  }
+  return 0;
+}

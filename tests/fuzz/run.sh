@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Builds the fuzzers with clang, seeds them with real files and runs each. Usage: run.sh SCRATCH SECONDS
+# An input that fails is left in the working directory.
+set -euo pipefail
+scratch=$1 seconds=$2
+targets=(entries code_objects dependency_lists worker_messages)
+for target in "${targets[@]}"; do mkdir -p "$scratch/$target"; done
+
+for target in gfx90a sm_90 host; do
+  HIPJIT_CACHE_DIR=$scratch/cache bazel-bin/tools/command/hipjit compile examples/kernels/reduce.hip --target $target \
+    -I examples/kernels/include --name 'reduce<float, 64>' -o "$scratch/code_objects/$target" >/dev/null || true
+done
+cp "$scratch/cache/cache.mdb" "$scratch/entries"
+tail -c +13 tests/cache/entry_v1.golden | tee "$scratch/entries/entry" >"$scratch/worker_messages/entry"
+event() { # action, what was found, path
+  head -c 24 /dev/zero
+  printf "\\1\\0\\0\\0\\$(printf %o ${#3})\\0\\$1\\$2%s" "$3"
+}
+{
+  event 0 1 /tmp/hipjit-worker-1/hipjit-main.hip
+  event 0 0 include/a.h
+  event 1 2 /a/b/c
+} >"$scratch/dependency_lists/events"
+
+flags=(-std=c++20 -I. -g -O1 '-fsanitize=address,undefined' -fno-sanitize-recover=all)
+printf '%s\n' tests/fuzz/readers_fuzzer.cc hipjit/base/*.cc \
+  hipjit/binary/{*object,cubin,names,signature,targets}.cc hipjit/cache/{database,lmdb_handles,page_guard,record}.cc \
+  hipjit/toolchain/{channel,dependencies,observation,options,places}.cc |
+  while read -r source; do printf '%s\0-o\0%s\0' "$source" "$scratch/${source//\//_}.o"; done |
+  xargs -0 -n 3 -P "$(nproc)" clang++-19 "${flags[@]}" -fsanitize=fuzzer-no-link -c
+clang++-19 "${flags[@]}" -fsanitize=fuzzer "$scratch"/*.o -llmdb -lxxhash -lboost_serialization -o "$scratch/fuzzer"
+
+for target in "${targets[@]}"; do
+  HIPJIT_FUZZ=$target "$scratch/fuzzer" "$scratch/$target" "-max_total_time=$seconds" -timeout=10 -verbosity=0 \
+    -print_final_stats=1 "-artifact_prefix=$target-" 2>&1 | sed "s/^/$target: /" &
+  fuzzers+=($!)
+done
+for fuzzer in "${fuzzers[@]}"; do wait "$fuzzer"; done

@@ -1,0 +1,55 @@
+// One suite for every backend. A backend with no device here reports as skipped.
+#pragma once
+
+#include "tests/support/sandbox.h"
+
+namespace hipjit::test {
+
+class Backend : public Sandbox, public testing::WithParamInterface<const char*> {
+ protected:
+  void SetUp() override {
+    try {
+      device_ = Device::open(GetParam(), config);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kNoDevice) throw;
+      GTEST_SKIP() << error.what();
+    }
+    jit_.emplace(config);
+  }
+
+  const Device& device() { return *device_; }
+  Jit& jit() { return *jit_; }
+  int warp_size() { return static_cast<int>(device().limits().warp_size); }
+  Program program(const std::string& text, const Strings& options = {}) {
+    return jit().program(Source::text("#include <hip/hip_runtime.h>\n" + text), options);
+  }
+
+  // Runs `body` as a kernel with `T* out`, which starts as zeros, and `int t`, the thread's index in x.
+  template <class T = int>
+  std::vector<T> run(const LaunchConfig& launch, std::size_t count, const std::string& body,
+                     const std::string& before = "") {
+    const Buffer<T> out(device(), std::vector<T>(count));
+    program(cat(before, "\nextern \"C\" __global__ void k(", type<T>.name,
+                "* out) { const int t = threadIdx.x; (void)t;\n", body, "\n}"))
+        .template kernel<void(T*)>(device(), "k")
+        .launch(launch, out.data());
+    return out.download();
+  }
+
+ private:
+  std::optional<Device> device_;
+  std::optional<Jit> jit_;
+};
+
+#define HIPJIT_ON_EACH_BACKEND(Suite) \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("host", "cuda", "hip"), [](auto& info) { return info.param; })
+
+// f(0), f(1), ...
+template <class Function>
+auto each(int count, Function function) {
+  std::vector<decltype(function(0))> values;
+  for (int i = 0; i < count; ++i) values.push_back(function(i));
+  return values;
+}
+
+}  // namespace hipjit::test

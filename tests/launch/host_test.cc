@@ -1,0 +1,104 @@
+// What only the host backend does.
+#include <cfenv>
+
+#include "tests/launch/backends.h"
+
+namespace hipjit::test {
+namespace {
+
+using Host = Backend;
+INSTANTIATE_TEST_SUITE_P(On, Host, testing::Values("host"), [](auto& info) { return info.param; });
+
+TEST_P(Host, IsNeverChosenUnasked) {
+  try {
+    EXPECT_NE(Device::open(config).id(), "host");
+  } catch (const Error& error) {
+    EXPECT_THAT(error.what(), HasSubstr("HIPJIT_DEVICE=host"));
+  }
+  set_variable("HIPJIT_DEVICE", "host");
+  EXPECT_EQ(Device::open(), device());
+}
+
+TEST_P(Host, ChecksTheTypesOfAnUnmangledKernel) {
+  const Program saxpy = jit().program(Source::file(kKernels + "/saxpy.hip"));
+  EXPECT_THAT(FAILURE(kSignatureMismatch, saxpy.kernel<void(int, const float*, float*, int)>(device(), "saxpy")),
+              HasSubstr("is float (4 bytes), but is given int"));
+  FAILURE(kSignatureMismatch, saxpy.kernel<void(float, const float*, double*, int)>(device(), "saxpy"));
+}
+
+TEST_P(Host, WhatIsNotSupportedIsACompileError) {
+  for (const char* body :
+       {"out[0] = __builtin_amdgcn_workitem_id_x();", "asm volatile(\"s_waitcnt lgkmcnt(0)\");",
+        "out[0] = __fadd_rz(1, 2);", "out[0] = __match_any_sync(1, 2);", "int missing(); out[0] = missing();"}) {
+    FAILURE(kCompileFailed, run({}, 1, body));
+  }
+}
+
+TEST_P(Host, StaticSharedMemoryIsCountedForEachKernel) {
+  const Binary binary = program(R"(
+      __device__ __noinline__ int helper(int i) { __shared__ volatile int s[100]; s[i] = 1; return s[0]; }
+      __global__ void both(int* p) { __shared__ volatile char c[24]; c[*p] = 1; *p = helper(*p) + c[0]; }
+      static __global__ void neither(int* p) { *p = 1; })")
+                            .compile(device().target());
+  EXPECT_EQ(binary.kernel("both").shared_bytes, 424);
+  EXPECT_EQ(binary.kernel("neither").shared_bytes, 0);
+  FAILURE(kLimitExceeded, program(sized_kernel("65537")).compile(device().target()));
+}
+
+TEST_P(Host, AFailedAssertionOrAHungWarpIsAnErrorAndTheNextLaunchWorks) {
+  EXPECT_THAT(FAILURE(kDriver, run({.grid = 50, .block = 64}, 1, "__syncthreads(); assert(blockIdx.x != 7 || t != 9);",
+                                   "#include <cassert>")),
+              AllOf(HasSubstr("block (7, 0, 0)"), HasSubstr("source.hip:4"), HasSubstr("t != 9")));
+  EXPECT_THAT(FAILURE(kDriver, run({.block = 32}, 1, "if (t == 0) __syncwarp(); __syncthreads();")),
+              HasSubstr("never comes"));
+  EXPECT_THAT(run({.grid = 50, .block = 64}, 1, "__syncthreads(); atomicAdd(out, 1);"), ElementsAre(3200));
+}
+
+TEST_P(Host, FastMathLeavesTheApplicationsArithmeticAlone) {
+  program("__global__ void k() {}", {"-ffast-math"}).kernel<void()>(device(), "k").launch({});
+  volatile float tiny = 1e-40F;
+  EXPECT_GT(tiny / 2, 0);
+}
+
+TEST_P(Host, ModulesAreNotMixedUpOrLeftLoaded) {
+  const Buffer<int> out(device(), 1);
+  const auto load = [&](int value) {
+    return program(cat("__global__ void k(int* out) { *out = ", value, "; }")).kernel<void(int*)>(device(), "k");
+  };
+  const auto held = load(0);
+  load(1);
+  const std::size_t descriptors = list_folder("/proc/self/fd").size();
+  const auto modules = [] {
+    return split(replace_all(read_file("/proc/self/maps"), "hipjit-module", "\a"), '\a').size();
+  };
+  const std::size_t mapped = modules();
+  for (int i = 0; i < 300; ++i) {
+    load(i % 2).launch({}, out.data());
+    ASSERT_EQ(out.download()[0], i % 2);
+  }
+  EXPECT_LE(list_folder("/proc/self/fd").size(), descriptors + 2);
+  EXPECT_EQ(modules(), mapped);
+}
+
+TEST_P(Host, WorksInAForkedChild) {
+  const auto sum = [&] { return run({.grid = 40, .block = 64}, 1, "__syncthreads(); atomicAdd(out, 1);")[0]; };
+  EXPECT_EQ(sum(), 2560);
+  EXPECT_EQ(in_child([&] { return sum() - 2560; }), 0);
+}
+
+TEST_P(Host, ClangServesAsWellAsGcc) {
+  config.cxx = "clang++";
+  target = device().target();
+  skip_without_compiler();
+  if (IsSkipped()) return;
+  jit() = Jit(config);
+  const auto out = run({.block = 32, .shared_bytes = 128}, 32, R"(
+      extern __shared__ int s[];
+      s[t] = t < 8 ? __popcll(__ballot(1)) : 0;
+      __syncthreads();
+      out[t] = s[31 - t] + __shfl(t, 5) + min(1.0f, 2);)");
+  EXPECT_EQ(out, each(32, [](int t) { return t < 24 ? 6 : 14; }));
+}
+
+}  // namespace
+}  // namespace hipjit::test

@@ -1,0 +1,172 @@
+#include "tests/support/sandbox.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstddef>
+#include <fstream>
+#include <thread>
+
+#include "hipjit/binary/entry.h"
+#include "hipjit/toolchain/compiler.h"
+
+// The tests fork with threads running, as applications do.
+extern "C" const char* __tsan_default_options() { return "die_after_fork=0 halt_on_error=1"; }
+
+namespace hipjit::test {
+
+std::vector<Toolchain> hiprtcs() {
+  std::vector<Toolchain> found;
+  Strings seen;
+  for (const std::string& library : split(environment_variable("HIPJIT_TEST_HIPRTC"), ':')) {
+    const std::string real = real_path(library);
+    if (library.empty() || is_among(real, seen)) continue;
+    seen.push_back(real);
+    const std::string version = real.substr(real.rfind(".so") + 3, 4);
+    found.push_back({cat("hiprtc", replace_all(version, ".", "_"), "_", found.size()), "gfx90a", library});
+  }
+  if (found.empty()) found.push_back({"hiprtc", "gfx90a", ""});
+  return found;
+}
+
+std::vector<Toolchain> toolchains() {
+  std::vector<Toolchain> all = hiprtcs();
+  all.push_back({"nvrtc", "sm_90", ""});
+  all.push_back({"host", "host", ""});
+  return all;
+}
+
+Sandbox::Sandbox() : folder_(temporary_name_for(join_path(real_path(testing::TempDir()), "hipjit-test"))) {
+  make_folders(path("tmp"));
+  set_variable("TMPDIR", path("tmp"));
+  config.cache_dir = path("cache");
+  config.hiprtc = hiprtcs()[0].hiprtc;
+  config.log_sink = [this](LogLevel, std::string_view message) {
+    const std::lock_guard lock(mutex_);
+    log_.emplace_back(message);
+  };
+}
+
+Sandbox::~Sandbox() {
+  for (const auto& [name, value] : saved_variables_)
+    value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+  remove_tree(folder_);
+}
+
+std::string Sandbox::write(const std::string& name, const std::string& text) const {
+  write_file(path(name), text);
+  return path(name);
+}
+
+void Sandbox::set_variable(const std::string& name, const std::optional<std::string>& value) {
+  const char* old = getenv(name.c_str());
+  saved_variables_.emplace(name, old != nullptr ? std::optional<std::string>(old) : std::nullopt);
+  value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+}
+
+Strings Sandbox::take_log() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(log_, {});
+}
+
+void Sandbox::skip_without_compiler() {
+  try {
+    make_folders(config.cache_dir);
+    DigestMemo digests(config.cache_dir + "/cache.digests");
+    Compiler::find(vendor_of(target.name()), config, digests);
+  } catch (const Error& error) {
+    if (!config.hiprtc.empty() && vendor_of(target.name()) == Vendor::kAmd) throw;
+    GTEST_SKIP() << error.what();
+  }
+}
+
+void EachToolchain::SetUp() {
+  config.hiprtc = GetParam().hiprtc;
+  target = Target::parse(GetParam().target);
+  skip_without_compiler();
+}
+
+Jit& EachToolchain::jit() { return jit_ ? *jit_ : jit_.emplace(config); }
+
+Binary EachToolchain::compile(const Source& source, const Strings& options, const Strings& names) {
+  return jit().program(source, options).compile(target, names);
+}
+
+bool EachToolchain::hits(const Source& source, const Strings& options, const Strings& names) {
+  return Jit(config).program(source, options).lookup(target, names).has_value();
+}
+
+std::string sized_kernel(const std::string& expression, const std::string& name) {
+  return cat("extern \"C\" __global__ void ", name, "(int* p) { __shared__ volatile char s[", expression,
+             "]; s[p[0]] = 1; __syncthreads(); p[1] = s[p[2]]; }\n");
+}
+
+std::string code_of(const Binary& binary) { return entry_of(binary).code; }
+
+std::string failure(ErrorCode code, const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    EXPECT_EQ(static_cast<int>(error.code()), static_cast<int>(code)) << error.what();
+    return error.what();
+  }
+  ADD_FAILURE() << "nothing was thrown";
+  return {};
+}
+
+int start_child(const std::function<int()>& body) {
+  static_cast<void>(std::fflush(nullptr));
+  const int child = fork();
+  if (child != 0) return child;
+  int status = 99;
+  try {
+    status = body();
+  } catch (const std::exception& error) {
+    ADD_FAILURE() << error.what();
+  }
+  static_cast<void>(std::fflush(nullptr));
+  _exit(testing::Test::HasFailure() ? 99 : status);
+}
+
+int wait_for(int child) {
+  int status = -1;
+  waitpid(child, &status, 0);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+bool eventually(const std::function<bool()>& condition, int seconds) {
+  for (int tries = seconds * 200; tries > 0; --tries) {
+    if (condition()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return false;
+}
+
+std::vector<int> processes_with(const std::string& text) {
+  std::vector<int> found;
+  for (const std::string& name : list_folder("/proc")) {
+    const auto id = parse_number(name);
+    std::string command;
+    if (id) std::getline(std::ifstream("/proc/" + name + "/cmdline"), command);
+    if (id && contains(command, text)) found.push_back(static_cast<int>(*id));
+  }
+  return found;
+}
+
+void forbid_system_call(long number, int error, std::optional<unsigned> command) {
+  std::vector<sock_filter> filter{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, static_cast<unsigned>(number), 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[1])),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, command.value_or(0), 0, static_cast<unsigned char>(command ? 1 : 0)),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | static_cast<unsigned>(error)),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  const sock_fprog program{static_cast<unsigned short>(filter.size()), filter.data()};
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+}
+
+}  // namespace hipjit::test
