@@ -79,6 +79,11 @@ bool is_on_network(const std::string& path) {
 CacheFolder choose_cache_folder(const Config& config, Log& log,
                                 const std::function<bool(const std::string&)>& on_network) {
   if (lower_case(config.cache_dir) == "off") return {};
+  if (config.max_size < kSmallestCache) {
+    log.warn_once("size", cat("HIPJIT_MAX_SIZE is ", config.max_size, " bytes, and a cache needs ", kSmallestCache,
+                              "; caching in memory only"));
+    return {};
+  }
   const bool named = !config.cache_dir.empty();
   const std::string wanted = named ? join_path(working_directory(), config.cache_dir) : default_folder();
   std::string problem;

@@ -81,7 +81,7 @@ class Writer {
     if (try_commit(capacity(), size, put_all)) return;
     if (evict(size) && try_commit(capacity(), size, put_all)) return;
     // The free pages are too scattered.
-    for (const std::uint64_t keep : {capacity() * 7 / 8 - size, capacity() / 4, std::uint64_t{0}}) {
+    for (const std::uint64_t keep : {capacity() * 7 / 8 - size, capacity() / 2, capacity() / 4, std::uint64_t{0}}) {
       rewrite(keep);
       if (try_commit(capacity(), size, put_all)) return;
     }

@@ -6,7 +6,6 @@
 
 #include "hipjit/base/file.h"
 #include "hipjit/base/spawn.h"
-#include "hipjit/cache/folder.h"
 #include "hipjit/error.h"
 
 namespace hipjit {
@@ -92,8 +91,7 @@ Config settle(Config config) {
   const auto require = [](bool holds, const std::string& message) {
     if (!holds) throw Error(ErrorCode::kInvalidArgument, message);
   };
-  require(config.max_size >= kSmallestCache, cat("HIPJIT_MAX_SIZE is ", config.max_size, " bytes; it must be at least ",
-                                                 kSmallestCache, " (HIPJIT_CACHE_DIR=off turns the cache off)"));
+
   require(config.jobs <= kMostJobs, cat("HIPJIT_JOBS is ", config.jobs, "; it must be at most ", kMostJobs));
   require(config.timeout.count() > 0, "HIPJIT_TIMEOUT must be positive");
   config.timeout = std::min<std::chrono::milliseconds>(config.timeout, kLongestTimeout);

@@ -13,6 +13,8 @@ namespace {
 
 bool is_relocatable(const Strings& options) { return is_among("-fgpu-rdc", options); }
 
+std::string pointer_name(std::size_t index) { return cat("__hiprtc_", index + 1); }
+
 // Without -fuse-cuid=none every compile gives other bytes. With it, two relocatable modules would not link.
 Strings with_target(const CompileJob& job, Strings options) {
   options.insert(options.begin(), "--offload-arch=" + job.target);
@@ -48,9 +50,24 @@ class HipRtc : public Frontend {
 
   Output compile(const Invocation& invocation) override {
     const Strings options = with_target(invocation.job, invocation.search_options());
+    // hipRTC lays out its own records of several names in the order of their addresses in memory, which differs from
+    // run to run. So those get pointers of ours, like the ones that ROCm 5.2 makes.
+    const Strings& names = invocation.job.names;
+    const bool own_pointers = names.size() > 1 && !is_relocatable(options);
+    std::string text = invocation.text;
+    for (std::size_t i = 0; own_pointers && i < names.size(); ++i) {
+      text +=
+          cat("extern \"C\" { __attribute__((device, used)) void* ", pointer_name(i), " = (void*)&", names[i], "; }\n");
+    }
     const auto run = [&](const Strings& words) {
-      return rtc_.compile(std::string(kMainFile), invocation.text, words, invocation.job.names,
-                          is_relocatable(options) ? "Bitcode" : "Code");
+      Output output = rtc_.compile(std::string(kMainFile), text, words, own_pointers ? Strings{} : names,
+                                   is_relocatable(options) ? "Bitcode" : "Code");
+      // ROCm 5.2 itself lowers only an expression that is spelled as its demangler spells it: not k<size_t>.
+      output.symbols.resize(names.size());
+      for (std::size_t i = 0; i < names.size(); ++i) {
+        if (output.symbols[i].empty()) output.symbols[i] = amd_pointer_target(Elf(output.code), pointer_name(i));
+      }
+      return output;
     };
     if (!precompiled_.empty()) {
       Strings faster = options;
@@ -59,10 +76,6 @@ class HipRtc : public Frontend {
     }
     Output output = run(options);
     output.relocatable = is_relocatable(options);
-    // ROCm 5.2 lowers only an expression that is spelled as its demangler spells it: not k<size_t>.
-    for (std::size_t i = 0; i < output.symbols.size(); ++i) {
-      if (output.symbols[i].empty()) output.symbols[i] = amd_pointer_target(Elf(output.code), cat("__hiprtc_", i + 1));
-    }
     if (!output.succeeded) output.log += clash_note(invocation.job, output.log);
     return output;
   }

@@ -48,6 +48,11 @@ class HostCompiler : public Frontend {
     if (is_among("-fgpu-rdc", invocation.options)) {
       throw Error(ErrorCode::kUnsupported, "-fgpu-rdc is not supported for the host target");
     }
+    if (is_clang_) return;
+    const std::string macros = invocation.folder + "/macros";
+    Output ignored;
+    is_clang_ =
+        run({"-dM", "-E", "-x", "c++", "/dev/null"}, macros, ignored) && contains(read_file(macros), "__clang__");
   }
 
   Output compile(const Invocation& invocation) override {
@@ -61,6 +66,8 @@ class HostCompiler : public Frontend {
                              "-fno-exceptions", "-fno-rtti"} +
                      invocation.search_options();
     std::erase_if(output.options, is_for_gpu_only);
+    // Or GCC resolves links and ".." in some paths, which then no longer show the folder that they came through.
+    if (!*is_clang_) output.options.emplace_back("-fno-canonical-system-headers");
 
     write_file(source, invocation.text + name_pointers(invocation.job.names));
     const Strings prelude{"-include", invocation.bundled + "/host/prelude.h"};
@@ -69,7 +76,8 @@ class HostCompiler : public Frontend {
     const HostSource annotated = annotate_kernels(read_file(preprocessed));
     const std::string annotated_path = folder + "/annotated.ii";
     write_file(annotated_path, annotated.text);
-    if (!run(output.options + code_options(annotated) + Strings{"-c", annotated_path}, object, output)) return output;
+    if (!run(output.options + code_options(annotated, *is_clang_) + Strings{"-c", annotated_path}, object, output))
+      return output;
 
     output.object = read_file(object);
     const Elf elf(output.object);
@@ -93,17 +101,16 @@ class HostCompiler : public Frontend {
 
  private:
   // A section for each function and variable, and no merging, let the object tell which kernel uses what.
-  static Strings code_options(const HostSource& source) {
+  static Strings code_options(const HostSource& source, bool is_clang) {
     Strings options{"-ffunction-sections", "-fdata-sections", "-fvisibility=hidden", "-fstack-clash-protection",
                     "-fno-lto"};
-    options = options + (source.is_for_clang ? Strings{"-Qunused-arguments"}
-                                             : Strings{"-fno-ipa-icf", "-fno-extern-tls-init", "-fno-gnu-unique"});
+    options = options + (is_clang ? Strings{"-Qunused-arguments"}
+                                  : Strings{"-fno-ipa-icf", "-fno-extern-tls-init", "-fno-gnu-unique"});
     if (!source.needs_lockstep) return options;
     // Unoptimised code lies in program order, by which the scheduler tells which lanes are behind.
-    return options +
-           Strings{"-O0", "-fno-omit-frame-pointer",
-                   source.is_for_clang ? "-fsanitize-coverage=bb,trace-pc,no-prune" : "-fsanitize-coverage=trace-pc",
-                   source.is_for_clang ? "-fno-sanitize-link-runtime" : "-fno-inline"};
+    return options + Strings{"-O0", "-fno-omit-frame-pointer",
+                             is_clang ? "-fsanitize-coverage=bb,trace-pc,no-prune" : "-fsanitize-coverage=trace-pc",
+                             is_clang ? "-fno-sanitize-link-runtime" : "-fno-inline"};
   }
 
   bool run(const Strings& options, const std::string& product, Output& output) const {
@@ -132,6 +139,7 @@ class HostCompiler : public Frontend {
 
   Compiler compiler_;
   Fd observer_;
+  std::optional<bool> is_clang_;
 };
 
 }  // namespace

@@ -12,7 +12,6 @@ namespace {
 // toolchain/headers/host/ puts these in the text.
 constexpr std::string_view kKernelMark = "__hipjit_global";
 constexpr std::string_view kBoundsMark = "__hipjit_bounds";
-constexpr std::string_view kClangMark = "__hipjit_is_clang";
 constexpr std::string_view kPreludeEnd = "__hipjit_prelude_end";
 
 constexpr auto kUnmasked = std::to_array<std::string_view>(
@@ -29,7 +28,6 @@ class Annotator {
     std::string_view previous;
     for (std::string_view token = next(); !token.empty(); previous = token, token = next()) {
       if (token == kPreludeEnd) in_prelude = false;
-      if (token == kClangMark) result_.is_for_clang = true;
       if (!in_prelude && is_among(token, kUnmasked)) result_.needs_lockstep = true;
       read_declaration(previous, token);
     }

@@ -9,7 +9,6 @@ struct HostSource {
   std::string text;
   // Whether it calls warp functions that take no mask, whose result depends on which lanes run together.
   bool needs_lockstep = false;
-  bool is_for_clang = false;
 };
 
 // Gives the body of each kernel in preprocessed source a record of its parameters and launch bounds, which no C++

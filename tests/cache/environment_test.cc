@@ -62,6 +62,11 @@ TEST_F(Environment, AReadOnlyCacheFolder) {
   expect_kernels_and_one_warning("Read-only", [&] { return mount_over_cache(MS_RDONLY, ""); });
 }
 
+TEST_F(Environment, ABoundTooSmallForAnyCache) {
+  config.max_size = 1000;
+  expect_kernels_and_one_warning("HIPJIT_MAX_SIZE", [] { return true; });
+}
+
 TEST_F(Environment, AFullDisk) {
   expect_kernels_and_one_warning("not stored", [&] { return mount_over_cache(0, "size=32k"); });
 }

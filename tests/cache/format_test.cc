@@ -35,7 +35,7 @@ TEST(Format, AnEntryHasTheBytesOfTheGoldenFile) {
   ASSERT_EQ(record.state, RecordState::kGood);
   EXPECT_EQ(serialize(deserialize<Entry>(record.payload)), serialize(entry));
   EXPECT_EQ(unseal(RecordKey(RecordKind::kEntry, {1, 3}), golden).state, RecordState::kDamaged);
-  EXPECT_EQ(name_index({1, 2}, "k<int>").hex(), "");
+  EXPECT_EQ(name_index({1, 2}, "k<int>").hex(), "5e8846515493aefefd20680a2a273896");
 }
 
 using Versions = CacheFixture;

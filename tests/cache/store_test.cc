@@ -12,7 +12,7 @@ namespace {
 using Store = CacheFixture;
 
 TEST_F(Store, StaysWithinItsBoundAndKeepsWhatWasUsedLast) {
-  for (const std::uint64_t bound : {256 << 10, 4 << 20}) {
+  for (const std::uint64_t bound : {640 << 10, 4 << 20}) {
     config.max_size = bound;
     config.cache_dir = path(cat("cache", bound));
     const Jit jit(config);

@@ -92,6 +92,11 @@ TEST_P(HipDriver, RefusesWhatTheRuntimeWouldLetThrough) {
   EXPECT_THAT(FAILURE(kDriver, kernel.launch({}, nullptr)), HasSubstr("hipErrorLaunchFailure"));
 }
 
+TEST_P(HipDriver, BitcodeIsNeverHandedToTheRuntime) {
+  const Program program = jit().program(Source::text(sized_kernel("4")), {"-fgpu-rdc"});
+  EXPECT_THAT(FAILURE(kUnsupported, program.kernel(open("hip:0"), "k")), HasSubstr("-fgpu-rdc"));
+}
+
 TEST_P(HipDriver, TwoDevicesOfOneTargetShareACompileAndNotAModule) {
   const Program program = jit().program(Source::text(sized_kernel("4")));
   const auto run = [&](const char* id) { program.kernel<void(int*)>(open(id), "k").launch({}, nullptr); };

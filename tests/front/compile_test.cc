@@ -55,6 +55,9 @@ TEST_P(Compile, GivesTheSameBytesOnEveryRunAndInEveryFolder) {
   const std::string first = build(Source::file(write("a/k.hip", text)));
   EXPECT_EQ(build(Source::file(write("b/other.hip", text))), first);
   EXPECT_EQ(build(Source::text(text)), first);
+  const Strings names{"fill<int>", "fill<char>", "fill<short>", "fill<long>", "fill<float>", "fill<double>"};
+  const auto batch = [&] { return code_of(Jit(config).program(Source::text(kTemplate)).compile(target, names)); };
+  EXPECT_TRUE(batch() == batch());
 }
 
 TEST_P(Compile, AnEntryServesAnySubsetOfItsNamesInAnySpacing) {

@@ -110,7 +110,7 @@ TEST_F(Settings, ABadValueIsAnErrorThatNamesIt) {
   for (const auto& [name, value] : std::multimap<std::string, std::string>{{"HIPJIT_MAX_SIZE", "-1G"},
                                                                            {"HIPJIT_MAX_SIZE", "1,5G"},
                                                                            {"HIPJIT_MAX_SIZE", "5 parsecs"},
-                                                                           {"HIPJIT_MAX_SIZE", "500"},
+
                                                                            {"HIPJIT_JOBS", "0"},
                                                                            {"HIPJIT_TIMEOUT", "nan"},
                                                                            {"HIPJIT_NO_COMPILE", "maybe"},

@@ -176,6 +176,11 @@ TEST_P(Launcher, AGeneratorsSharedMemoryIsUsedOnAHitToo) {
   EXPECT_EQ(out.download(), each(64, [](int t) { return 63 - t; }));
 }
 
+TEST_P(Launcher, RelocatableCodeSaysThatItMustBeLinked) {
+  EXPECT_THAT(FAILURE(kUnsupported, program(sized_kernel("4"), {"-fgpu-rdc"}).kernel(device(), "k")),
+              HasSubstr("-fgpu-rdc"));
+}
+
 TEST_P(Launcher, BuffersCheckTheirSizes) {
   const Buffer<int> buffer(device(), 2);
   FAILURE(kInvalidArgument, buffer.upload(std::vector{1, 2, 3}));

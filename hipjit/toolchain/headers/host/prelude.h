@@ -42,7 +42,4 @@ void* memset(void*, int, size_t) noexcept;
 #include "warp.h"
 // clang-format on
 
-#ifdef __clang__
-typedef void __hipjit_is_clang;
-#endif
 typedef void __hipjit_prelude_end;
