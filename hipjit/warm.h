@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "hipjit/error.h"
+
 namespace hipjit {
 
 struct WarmFailure {
@@ -15,6 +17,7 @@ struct WarmFailure {
   std::string name{};  // empty for a program without names
   std::string target{};
   std::string message{};
+  ErrorCode code = ErrorCode::kCompileFailed;
 };
 
 struct WarmReport {

@@ -99,7 +99,8 @@ StoreResult Store::run(StoreJob job) {
   job.folder = folder_;
   job.patience_ms = static_cast<std::uint64_t>(patience().count());
   job.damaged_inode = damaged_inode_;
-  for (const StoreAction remedy : {StoreAction::kRepair, StoreAction::kReset, StoreAction::kReset}) {
+  // A repair reads through the guard, so damage cannot make it fail. Whatever does is no reason to drop entries.
+  for (int attempt = 0; attempt < 3; ++attempt) {
     StoreResult result{StoreStatus::kDamaged};
     try {
       result = write_(job);
@@ -114,7 +115,7 @@ StoreResult Store::run(StoreJob job) {
       return result;
     }
     warn("it is damaged, and is being replaced");
-    job.action = std::max(job.action, remedy);
+    job.action = std::max(job.action, StoreAction::kRepair);
   }
   throw Error(ErrorCode::kIo, "the process that writes it keeps failing");
 }

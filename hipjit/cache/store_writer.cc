@@ -182,7 +182,9 @@ class Writer {
     const Environment environment(folder_.next_data(), next, kWrite, map_size_for(0));
     for (auto record = sound.begin(); record != sound.end();) {
       Transaction transaction(environment, kWrite);
-      for (int i = 0; i < 4096 && record != sound.end(); ++i, ++record) {
+      // A transaction's pages are in memory until it commits.
+      for (std::uint64_t size = 0; size < (8 << 20) && record != sound.end(); ++record) {
+        size += footprint(record->second.size());
         const auto change = changes.find(record->first);
         if (change == changes.end()) {
           transaction.append(record->first, record->second);

@@ -25,10 +25,15 @@ std::uint32_t first_complete_mask(std::span<const Wait> lanes) {
   const std::uint32_t alive = lanes_where(lanes, [](const Wait&) { return true; });
   for (const Wait& lane : lanes) {
     if (lane.request == nullptr || !is_masked(lane)) continue;
+    // __syncwarp() with no mask, in a branch, does not wait for lanes that went on to a barrier.
+    const bool any_lanes = lane.request->mask == ~std::uint64_t{0} && lane.request->value == 0;
     const std::uint32_t wanted = mask_of(lane) & alive;
+    const std::uint32_t excused =
+        any_lanes ? lanes_where(lanes, [](const Wait& other) { return other.request->kind == host::Sync::kBarrier; })
+                  : 0;
     const std::uint32_t arrived =
         lanes_where(lanes, [&](const Wait& other) { return is_masked(other) && (mask_of(other) & alive) == wanted; });
-    if ((wanted & ~arrived) == 0) return arrived;
+    if ((wanted & ~arrived & ~excused) == 0) return arrived;
   }
   return 0;
 }

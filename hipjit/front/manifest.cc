@@ -60,7 +60,7 @@ Strings read_targets(const JsonNode& node) {
 
 ManifestProgram read_fixed_fields(const JsonNode& node) {
   node.allow_only({"source", "options", "include_dirs", "names", "together", "dynamic_shared", "targets",
-                   "target_options", "headers", "id", "tag", "matrix"});
+                   "default_targets", "target_options", "headers", "id", "tag", "matrix"});
   ManifestProgram program;
   program.source = node.field("source").text();
   if (program.source.empty()) node.refuse("the field 'source' is missing");
@@ -68,6 +68,7 @@ ManifestProgram read_fixed_fields(const JsonNode& node) {
   program.together = node.field("together").flag();
   program.dynamic_shared = node.field("dynamic_shared").number();
   program.targets = read_targets(node.field("targets"));
+  program.default_targets = read_targets(node.field("default_targets"));
   for (const auto& [name, path] : node.field("headers").fields()) program.headers[name] = path.text();
   program.id = node.field("id").text();
   program.tag = node.field("tag").text();

@@ -19,6 +19,7 @@ struct ManifestProgram {
   bool together = false;
   std::uint64_t dynamic_shared = 0;
   Strings targets;  // its own, canonical; may be empty
+  Strings default_targets;
   std::map<std::string, Strings> target_options;
   std::map<std::string, std::string> headers;
   std::string id;

@@ -47,7 +47,15 @@ bool is_users(const Dependency& dependency) {
 bool holds_in_pack(const Dependency& dependency, const Entry& entry, const Places& places, DigestMemo& digests) {
   const std::string path = places.path_of(dependency);
   const auto status = path.empty() ? std::nullopt : status_of(path);
-  if (!status) return true;
+  if (!status) {
+    // It may have moved to another folder of the search.
+    for (std::uint32_t root = 0; dependency.kind == Kind::kFile && root < places.roots.size(); ++root) {
+      const auto moved =
+          root == kCompilerRoot ? std::nullopt : digests.file(places.path_of({root, dependency.path, {}, {}}));
+      if (moved) return moved == dependency.digest;
+    }
+    return true;
+  }
   if (dependency.kind == Kind::kFile) return digests.file(path) == dependency.digest;
   // Something is now where nothing was. It may be one of the same headers, or a folder of them.
   const auto is_read_file = [&](const Dependency& read) {

@@ -1,6 +1,7 @@
 #include "hipjit/front/recorder.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "hipjit/binary/names.h"
 #include "hipjit/front/json_node.h"
@@ -65,6 +66,8 @@ class Copy {
       program["id"] = source.id;
       program["targets"] = json::array({request_.target().name()});
       program["dynamic_shared"] = request_.stated_shared();
+    } else {
+      program["default_targets"] = json::array({request_.target().name()});
     }
     return program;
   }
@@ -81,14 +84,29 @@ class Copy {
                                                         "that file through an include folder"));
       return;
     }
-    const std::string bytes = read_file(request_.places().path_of(header));
+    const std::string original = request_.places().path_of(header);
+    const std::string bytes = read_file(original);
     if (digest_of(bytes) != header.digest) throw Error(ErrorCode::kIo, header.path + " has changed");
-    put(header.root == kNoRoot ? header.path : join_path(root(header.root), header.path), bytes);
+    const std::string place = header.root == kNoRoot ? header.path : join_path(root(header.root), header.path);
+    const auto [first, is_new] = copied_.emplace(real_path(original), place);
+    is_new ? put(place, bytes) : link(place, first->second);
+  }
+
+  // A file that was reached in two ways must stay one file, for #pragma once.
+  void link(const std::string& relative, const std::string& to) const {
+    const std::string path = join_path(record_, relative);
+    if (!make_folders(folder_of(path))) throw_io_error("make", folder_of(path));
+    const std::string below = real_path(folder_of(path)).substr(real_path(record_).size());
+    const std::string up = join(Strings(static_cast<std::size_t>(std::ranges::count(below, '/')), "../"), "");
+    if (symlink((up + to).c_str(), path.c_str()) != 0 && errno != EEXIST) throw_io_error("link", path);
   }
 
   void put(const std::string& relative, std::string_view bytes) const {
     const std::string path = join_path(record_, relative);
-    if (is_regular_file(path) && read_file(path) == bytes) return;
+    if (is_regular_file(path)) {
+      if (read_file(path) != bytes) throw Error(ErrorCode::kIo, cat("it already has another ", relative));
+      return;
+    }
     if (!make_folders(folder_of(path))) throw_io_error("make", folder_of(path));
     replace_file(path, bytes);
   }
@@ -96,6 +114,7 @@ class Copy {
   const std::string& record_;
   Request& request_;
   std::vector<Dependency> headers_;
+  std::map<std::string, std::string> copied_;
   std::string base_;
   std::string padding_;
 };
@@ -121,17 +140,15 @@ void merge(json& programs, json program, const Strings& names) {
   add_once(programs, program);
 }
 
-void add_to_manifest(const std::string& folder, const json& program, const Strings& names, const std::string& target) {
+void add_to_manifest(const std::string& folder, const json& program, const Strings& names) {
   const Fd locks = Fd::open(join_path(folder, "manifest.lock"), O_RDWR | O_CREAT);
   if (!locks) throw_io_error("write in", folder);
   const auto lock = ByteLock::take(locks, 0, LockMode::kExclusive, Clock::now() + std::chrono::seconds(30));
   if (!lock) throw Error(ErrorCode::kIo, "another process keeps it locked");
   const std::string path = join_path(folder, "manifest.json");
-  const json before = is_regular_file(path)
-                          ? parse_json(read_file(path, kLargestJson), path)
-                          : json{{"version", 1}, {"targets", json::array()}, {"programs", json::array()}};
+  const json before = is_regular_file(path) ? parse_json(read_file(path, kLargestJson), path)
+                                            : json{{"version", 1}, {"programs", json::array()}};
   json manifest = before;
-  if (!program.contains("targets")) add_once(manifest["targets"], target);
   merge(manifest["programs"], program, names);
   if (manifest != before) replace_file(path, manifest.dump(2) + "\n");
 }
@@ -143,7 +160,7 @@ void Recorder::record(Request& request, const Entry& entry, const Strings& names
   const std::lock_guard lock(mutex_);
   if (!recorded_.insert(what).second) return;
   try {
-    add_to_manifest(folder_, Copy(folder_, request, entry).write(), names, request.target().name());
+    add_to_manifest(folder_, Copy(folder_, request, entry).write(), names);
   } catch (const std::exception& error) {
     log_.warn_once(folder_ + request.places().source_name,
                    cat("cannot record ", request.places().source_name, " in ", folder_, ": ", error.what()));

@@ -21,7 +21,10 @@ struct Task {
 };
 
 Strings targets_for(const ManifestProgram& program, const Strings& manifests, const Strings& chosen) {
-  Strings targets = !chosen.empty() ? chosen : !program.targets.empty() ? program.targets : manifests;
+  Strings targets = chosen;
+  for (const Strings* fallback : {&program.targets, &program.default_targets, &manifests}) {
+    if (targets.empty()) targets = *fallback;
+  }
   if (targets.empty()) {
     throw Error(ErrorCode::kInvalidArgument,
                 cat(program.source, " has no target; give 'targets' in the manifest, or --target"));
@@ -78,6 +81,7 @@ class Warmer {
   }
 
   WarmReport run() {
+    if (tasks_.empty()) session_.log.write(LogLevel::kWarn, "the manifest has no program for these targets");
     if (options_.on_progress) options_.on_progress(report_);
     {
       std::vector<std::jthread> threads;
@@ -130,7 +134,7 @@ class Warmer {
     try {
       program.emplace(jit_, source_of(*task.program), options_of(task), folder_);
     } catch (const Error& error) {
-      return finish(task, task.names, nullptr, false, error.what());
+      return finish(task, task.names, nullptr, false, &error);
     }
     const Target target = Target::parse(task.target);
     Request request(*program, target, is_packing() ? Request::Match::kExact : Request::Match::kServes);
@@ -139,13 +143,13 @@ class Warmer {
     Strings missing;
     for (const std::string& name : task.names) {
       const std::optional<Binary> hit = is_packing() ? std::nullopt : attempt([&] { return request.lookup({name}); });
-      hit ? finish(task, {name}, &*hit, false, "") : missing.push_back(name);
+      hit ? finish(task, {name}, &*hit, false) : missing.push_back(name);
     }
     if (missing.empty()) return;
     // Kernels with device variables would share them, and one bad name fails a compile: then each goes alone.
     const std::optional<Binary> batch = attempt([&] { return std::optional(request.compile(task.names)); });
     if (batch && !entry_of(*batch).has_variables) {
-      return finish(task, missing, &*batch, batch->origin() == Origin::kCompiled, "");
+      return finish(task, missing, &*batch, batch->origin() == Origin::kCompiled);
     }
     for (const std::string& name : missing) build(task, request, {name});
   }
@@ -160,13 +164,12 @@ class Warmer {
 
   void build(const Task& task, Request& request, const Strings& names) {
     std::optional<Binary> binary;
-    std::string failure;
     try {
       binary = request.compile(names);
     } catch (const Error& error) {
-      failure = error.what();
+      return finish(task, names, nullptr, false, &error);
     }
-    finish(task, names, binary ? &*binary : nullptr, binary && binary->origin() == Origin::kCompiled, failure);
+    finish(task, names, &*binary, binary->origin() == Origin::kCompiled);
   }
 
   // Why a kernel, or with no name any kernel, cannot get the manifest's shared memory; or nothing.
@@ -181,14 +184,16 @@ class Warmer {
     }
   }
 
-  void finish(const Task& task, const Strings& names, const Binary* binary, bool compiled, const std::string& failure) {
+  void finish(const Task& task, const Strings& names, const Binary* binary, bool compiled,
+              const Error* failure = nullptr) {
     const std::lock_guard lock(mutex_);
     for (const std::string& name : names.empty() ? Strings{""} : names) {
-      const std::string message = binary != nullptr ? check_shared(task, *binary, name) : failure;
+      const std::string message = binary != nullptr ? check_shared(task, *binary, name) : failure->what();
       if (message.empty()) {
         ++(compiled ? report_.compiled : report_.cached);
       } else {
-        report_.failures.push_back({task.program->source, options_of(task), name, task.target, message});
+        report_.failures.push_back({task.program->source, options_of(task), name, task.target, message,
+                                    binary != nullptr ? ErrorCode::kLimitExceeded : failure->code()});
       }
     }
     if (binary != nullptr && is_packing()) {

@@ -31,19 +31,46 @@ bool used_standard_header(const std::vector<Observed>& events) {
   });
 }
 
+std::string first_error(const std::string& log) {
+  for (const std::string& line : split(log, '\n')) {
+    if (contains(line, "error")) return line;
+  }
+  return {};
+}
+
+// Our -iquote offers the files beside the source to every header, not only to the source and its neighbours. These are
+// the ones that none of those names, and that stood in the way of a file in an include folder.
+Strings wrongly_found_beside(const Invocation& invocation, const std::vector<Observed>& events) {
+  const std::string prefix = invocation.beside + "/";
+  std::string own_text = cat(invocation.text, join(invocation.options, " "));
+  Strings found;
+  for (const Observed& seen : events) {
+    if (seen.event.found != observer::Found::kFile || !seen.path.starts_with(prefix) || is_among(seen.path, found))
+      continue;
+    found.push_back(seen.path);
+    own_text += read_file(seen.path);
+  }
+  const auto include_folders = std::span(invocation.job.places.roots).subspan(kFirstIncludeRoot);
+  std::erase_if(found, [&](const std::string& path) {
+    const auto has_other = [&](const std::string& folder) {
+      const auto other = status_of(join_path(folder, path.substr(prefix.size())));
+      return other && !same_file(other, status_of(path));
+    };
+    return contains(own_text, file_name_of(path)) || std::ranges::none_of(include_folders, has_other);
+  });
+  return found;
+}
+
 // Whether the first error is that a name expression names nothing.
 bool names_nothing(const CompileJob& job, const std::string& log) {
-  for (const std::string& line : split(log, '\n')) {
-    if (!contains(line, "error")) continue;
-    const auto is_missing = [&](const std::string& name) {
-      const std::string base = name.substr(0, name.find('<'));
-      const std::string last = base.substr(base.rfind(':') + 1);
-      return contains(line, "'" + last + "'") || contains(line, '"' + last + '"');
-    };
-    return line.starts_with(kNamesFile) && std::any_of(job.names.begin(), job.names.end(), is_missing) &&
-           (contains(line, "declared") || contains(line, "undefined") || contains(line, "member"));
-  }
-  return false;
+  const std::string line = first_error(log);
+  const auto is_missing = [&](const std::string& name) {
+    const std::string base = name.substr(0, name.find('<'));
+    const std::string last = base.substr(base.rfind(':') + 1);
+    return contains(line, cat("'", last, "'")) || contains(line, cat("\"", last, "\""));
+  };
+  return line.starts_with(kNamesFile) && std::any_of(job.names.begin(), job.names.end(), is_missing) &&
+         (contains(line, "declared") || contains(line, "undefined") || contains(line, "member"));
 }
 
 std::string constants_of(const Output& output) {
@@ -115,9 +142,10 @@ void CompileService::run(const CompileJob& job, CompileReply& reply) {
 
   std::optional<std::vector<Observed>> events;
   if (in_worker_) events.emplace();
+  Strings hidden = frontend.hidden_files(invocation);
   const auto attempt = [&] {
     std::optional<Observation> observation;
-    if (in_worker_) observation.emplace(scratch_ + "/events", frontend.hidden_files(invocation));
+    if (in_worker_) observation.emplace(scratch_ + "/events", hidden);
     Output output = frontend.compile(invocation);
     const auto seen = observation ? observation->finish() : std::nullopt;
     if (events && seen) events->insert(events->end(), seen->begin(), seen->end());
@@ -125,10 +153,16 @@ void CompileService::run(const CompileJob& job, CompileReply& reply) {
     return output;
   };
   Output output = attempt();
+  if (const Strings wrong = events ? wrongly_found_beside(invocation, *events) : Strings{}; !wrong.empty()) {
+    hidden.insert(hidden.end(), wrong.begin(), wrong.end());
+    output = attempt();
+  }
   // Our standard headers must not break what compiles with the machine's own.
   if (!output.succeeded && (!events || used_standard_header(*events))) {
     invocation.use_standard_headers = false;
-    if (Output plain = attempt(); plain.succeeded) output = std::move(plain);
+    Output plain = attempt();
+    const bool only_ours_clash = is_system_path(first_error(output.log)) && !is_system_path(first_error(plain.log));
+    if (plain.succeeded || only_ours_clash) output = std::move(plain);
   }
 
   reply.final_options = output.options;

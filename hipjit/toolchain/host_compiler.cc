@@ -12,6 +12,7 @@
 #include "hipjit/toolchain/dependencies.h"
 #include "hipjit/toolchain/frontend.h"
 #include "hipjit/toolchain/host_kernels.h"
+#include "hipjit/toolchain/options.h"
 
 HIPJIT_EMBEDDED(observer_image)
 
@@ -35,6 +36,32 @@ std::string name_pointers(const Strings& names) {
   std::string text;
   for (std::size_t i = 0; i < names.size(); ++i) {
     text += cat("extern \"C\" { __attribute__((used)) auto ", host::kNamePrefix, i, " = &", names[i], "; }\n");
+  }
+  return text;
+}
+
+// The user's macros come after the prelude, whose names the likes of -DN=64 would break. Reserved ones come before.
+bool is_late_macro(const Strings& words, std::size_t at) {
+  const std::string_view macro = macro_of(words[at]);
+  return !macro.empty() && !macro.starts_with("__") && (at == 0 || !takes_value(words[at - 1]));
+}
+
+Strings without_macros(const Strings& words) {
+  Strings rest;
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    if (!is_late_macro(words, at)) rest.push_back(words[at]);
+  }
+  return rest;
+}
+
+std::string macro_definitions(const Strings& words) {
+  std::string text = "#line 1 \"<command line>\"\n";
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    if (!is_late_macro(words, at)) continue;
+    text += cat("#undef ", macro_of(words[at]), "\n");
+    std::string definition = words[at].substr(2, words[at].find_first_of("\r\n") - 2);
+    if (const std::size_t equals = definition.find('='); equals != std::string::npos) definition[equals] = ' ';
+    if (words[at].starts_with("-D")) text += cat("#define ", definition, "\n\n");
   }
   return text;
 }
@@ -70,8 +97,10 @@ class HostCompiler : public Frontend {
     if (!*is_clang_) output.options.emplace_back("-fno-canonical-system-headers");
 
     write_file(source, invocation.text + name_pointers(invocation.job.names));
-    const Strings prelude{"-include", invocation.bundled + "/host/prelude.h"};
-    if (!run(prelude + output.options + Strings{"-E", "-x", "c++", source}, preprocessed, output)) return output;
+    write_file(folder + "/macros.h", macro_definitions(output.options));
+    const Strings prelude{"-include", invocation.bundled + "/host/prelude.h", "-include", folder + "/macros.h"};
+    if (!run(prelude + without_macros(output.options) + Strings{"-E", "-x", "c++", source}, preprocessed, output))
+      return output;
 
     const HostSource annotated = annotate_kernels(read_file(preprocessed));
     const std::string annotated_path = folder + "/annotated.ii";

@@ -1,6 +1,7 @@
 #include "hipjit/toolchain/host_kernels.h"
 
 #include <array>
+#include <map>
 #include <utility>
 
 #include "hipjit/base/tokens.h"
@@ -113,8 +114,44 @@ class Annotator {
   std::string bounds_;
 };
 
+// Gives every loop a step. Without one, `continue` jumps straight back, and its lanes would start their next turn
+// while the others are still in this one.
+std::string with_loop_steps(std::string_view text) {
+  struct Group {
+    std::string_view keyword;
+    const char* open;
+  };
+  std::map<const char*, std::pair<std::size_t, std::string>> edits;  // how many characters to replace, and by what
+  std::vector<Group> groups;
+  std::string_view rest = text.substr(std::min(text.find(kPreludeEnd), text.size()));
+  std::string_view previous;
+  for (std::string_view token = next_token(rest); !token.empty(); previous = token, token = next_token(rest)) {
+    if (token == "(") groups.push_back({previous, token.data()});
+    if (token != ")" || groups.empty()) continue;
+    const Group group = groups.back();
+    groups.pop_back();
+    if (group.keyword == "for" && previous == ";") edits[token.data()] = {0, "::__hipjit::end_turn()"};
+    if (std::string_view after = rest; group.keyword == "while" && next_token(after) != ";") {
+      edits[group.keyword.data()] = {group.keyword.size(), "for"};
+      edits[group.open] = {1, "(;"};
+      edits[token.data()] = {0, ";::__hipjit::end_turn()"};
+    }
+  }
+  std::string edited;
+  const char* copied = text.data();
+  for (const auto& [place, edit] : edits) {
+    edited.append(copied, place).append(edit.second);
+    copied = place + edit.first;
+  }
+  return edited.append(copied, text.end());
+}
+
 }  // namespace
 
-HostSource annotate_kernels(std::string_view preprocessed) { return Annotator(preprocessed).run(); }
+HostSource annotate_kernels(std::string_view preprocessed) {
+  HostSource source = Annotator(preprocessed).run();
+  if (source.needs_lockstep) source.text = with_loop_steps(source.text);
+  return source;
+}
 
 }  // namespace hipjit

@@ -4,6 +4,12 @@
 namespace hipjit {
 namespace {
 
+// NVRTC always optimises, and has no named warnings.
+bool is_level_or_warning(const std::string& word) {
+  return is_among(word, Strings{"-O", "-O0", "-O1", "-O2", "-O3", "-Os", "-Oz", "-Og"}) ||
+         (word.starts_with("-W") && word.find_first_of(", ") == std::string::npos);
+}
+
 // NVRTC's spelling of clang's options. What has no meaning there is left out; what is not known is passed on.
 Strings translate(const Strings& words) {
   Strings options;
@@ -15,19 +21,19 @@ Strings translate(const Strings& words) {
       options.push_back("--pre-include=" + words[++i]);
     } else if (word.starts_with("-std=")) {
       std::erase_if(options, [](const std::string& earlier) { return earlier.starts_with("-std="); });
-      options.push_back(replace_all(word, "gnu++", "c++"));
+      options.push_back(replace_all(replace_all(replace_all(word, "gnu++", "c++"), "++1z", "++17"), "++2a", "++20"));
     } else if (word == "-ffast-math" || word == "-fno-fast-math") {
       std::erase(options, "--use_fast_math");
       if (word == "-ffast-math") options.emplace_back("--use_fast_math");
-    } else if (word == "-ffp-contract=off") {
-      options.emplace_back("--fmad=false");
+    } else if (word.starts_with("-ffp-contract=")) {
+      options.emplace_back(word.ends_with("=off") ? "--fmad=false" : "--fmad=true");
     } else if (word == "-fgpu-flush-denormals-to-zero") {
       options.emplace_back("--ftz=true");
     } else if (word == "-fgpu-rdc") {
       options.emplace_back("-rdc=true");
     } else if (word == "-g") {
       options.emplace_back("-lineinfo");
-    } else if (!word.starts_with("-O") && !word.starts_with("-W")) {  // NVRTC always optimises
+    } else if (!is_level_or_warning(word)) {
       options.push_back(word);
     }
   }

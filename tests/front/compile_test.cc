@@ -122,6 +122,7 @@ TEST_P(Compile, CommonOptionsMeanTheSameEverywhere) {
   fast.emplace_back("-ffast-math");
   EXPECT_EQ(compile(source, options).kernel("k").shared_bytes, 12);
   EXPECT_NE(code_of(compile(source, fast)), code_of(compile(source, options)));
+  FAILURE(kCompileFailed, compile(Source::text(sized_kernel("4")), {"-O3 -DSIZE=4"}));  // never silently dropped
 }
 
 TEST_P(Compile, AGeneratorRunsOnlyOnAMiss) {

@@ -88,6 +88,7 @@ TEST_P(Keys, AHeaderIsSeenHoweverItIsReached) {
                                                     {"#include \"../far/size.h\"", {}},
                                                     {"", {"-include", path("far/size.h")}},
                                                     {"#include <size.h>", {"-isystem", path("far")}},
+                                                    {"#include <size.h>", {"-I/proc/self/root" + path("far")}},
                                                     {"#include <size.h>", {"-I", path("link")}}};
   if (!is("nvrtc")) {
     ways.push_back({"#include <size.h>", {"-Wp,-I" + path("far")}});
@@ -151,6 +152,19 @@ TEST_P(Keys, AnEntryFromTextKnowsWhatAFileBesideTheSourceWouldShadow) {
   define("src/size.h", 8);
   EXPECT_EQ(size_in(compile(Source::text(text), {"-I" + path("include")})), 4);
   EXPECT_EQ(size_in(compile(Source::file(write("src/k.hip", text)), {"-I" + path("include")})), 8);
+}
+
+TEST_P(Keys, ALibrarysHeaderDoesNotFindTheFilesBesideTheSource) {
+  write("include/lib/a.h", "#include \"config.h\"\n");
+  define("include/config.h", 4);
+  define("src/config.h", 8);
+  EXPECT_EQ(size_in(compile(including("#include <lib/a.h>"), {"-I" + path("include")})), 4);
+}
+
+TEST_P(Keys, AnUnusedMacroDoesNotTieAnEntryToItsPath) {
+  const std::string text = "#define CHECK(e) \\\n report(e, __FILE__)\n" + sized_kernel("4");
+  compile(Source::text(text, "one.hip"));
+  EXPECT_TRUE(hits(Source::text(text, "two.hip")));
 }
 
 TEST_P(Keys, APathCountsWhereItReachesTheCode) {

@@ -109,6 +109,13 @@ TEST_P(Warm, APackNeedsNoCompilerAndNoHeaderButMissesOnADifferentOne) {
   EXPECT_TRUE(beside.lookup(target, {"fill<int, 1>"}));
   write("project/size.h", "#define SIZE 8\n");
   EXPECT_FALSE(beside.lookup(target, {"fill<int, 1>"}));
+  remove_tree(path("project/size.h"));
+  write("project/later/size.h", "#define SIZE 8\n");
+  const std::string two = R"({"source": "fill.hip", "include_dirs": ["include", "later"], "names": "fill<int, 1>"})";
+  ASSERT_THAT(jit().warm(manifest(two), {.pack = path("two.pack")}).failures, IsEmpty());
+  EXPECT_FALSE(deployed({path("two.pack")})
+                   .program(Source::text(kFill), {"-I/nowhere", "-I" + path("project/later")})
+                   .lookup(target, {"fill<int, 1>"}));
   EXPECT_EQ(status_of(path("ship/k.pack"))->identity, before);
   EXPECT_THAT(list_folder(path("ship")), ElementsAre("k.pack"));
 }
@@ -145,9 +152,9 @@ TEST_P(Warm, ADamagedPackIsSkippedWithAWarning) {
 }
 
 TEST_P(Warm, ARecordOfManyProcessesIsRebuiltElsewhere) {
-  write("app/common.h", "#define SIZE 4\n");
+  write("app/common.h", "#pragma once\nstruct Once {};\n#define SIZE 4\n");
   write("app/include/size.h", "#include \"../common.h\"\n");
-  const Source file = Source::file(write("app/src/fill.hip", kFill));
+  const Source file = Source::file(write("app/src/fill.hip", "#include \"../common.h\"\n" + kFill));
   const Source generated =
       Source::generated("g{1}",
                         [](const Target&) { return GeneratedSource("#include <n.h>\n" + sized_kernel("N1"), 64); })

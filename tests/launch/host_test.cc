@@ -27,9 +27,9 @@ TEST_P(Host, ChecksTheTypesOfAnUnmangledKernel) {
 }
 
 TEST_P(Host, WhatIsNotSupportedIsACompileError) {
-  for (const char* body :
-       {"out[0] = __builtin_amdgcn_workitem_id_x();", "asm volatile(\"s_waitcnt lgkmcnt(0)\");",
-        "out[0] = __fadd_rz(1, 2);", "out[0] = __match_any_sync(1, 2);", "int missing(); out[0] = missing();"}) {
+  for (const char* body : {"out[0] = __builtin_amdgcn_workitem_id_x();", "asm volatile(\"s_waitcnt lgkmcnt(0)\");",
+                           "out[0] = __fadd_rz(1, 2);", "typedef int v4 __attribute__((ext_vector_type(4)));",
+                           "out[0] = __match_any_sync(1, 2);", "int missing(); out[0] = missing();"}) {
     FAILURE(kCompileFailed, run({}, 1, body));
   }
 }
@@ -49,8 +49,11 @@ TEST_P(Host, AFailedAssertionOrAHungWarpIsAnErrorAndTheNextLaunchWorks) {
   EXPECT_THAT(FAILURE(kDriver, run({.grid = 50, .block = 64}, 1, "__syncthreads(); assert(blockIdx.x != 7 || t != 9);",
                                    "#include <cassert>")),
               AllOf(HasSubstr("block (7, 0, 0)"), HasSubstr("source.hip:4"), HasSubstr("t != 9")));
-  EXPECT_THAT(FAILURE(kDriver, run({.block = 32}, 1, "if (t == 0) __syncwarp(); __syncthreads();")),
+  EXPECT_THAT(FAILURE(kDriver, run({.block = 32}, 1, "if (t == 0) __syncwarp(3); __syncthreads();")),
               HasSubstr("never comes"));
+  EXPECT_THAT(FAILURE(kDriver, run({.block = 64}, 1, "*out = __shfl_xor(t, 32, 64);")), HasSubstr("width"));
+  EXPECT_THAT(run({.block = 32}, 1, "if (t < 16) { __syncwarp(); atomicAdd(out, 1); } __syncthreads();"),
+              ElementsAre(16));
   EXPECT_THAT(run({.grid = 50, .block = 64}, 1, "__syncthreads(); atomicAdd(out, 1);"), ElementsAre(3200));
 }
 

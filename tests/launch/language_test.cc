@@ -146,6 +146,41 @@ TEST_P(Language, VotesSeeTheLanesOfTheirBranchAndThenAllAgain) {
   }
 }
 
+TEST_P(Language, LanesThatContinueWaitForTheRestOfTheirTurn) {
+  if (std::string(GetParam()) == "cuda") GTEST_SKIP() << "NVIDIA's lanes are scheduled independently";
+  for (const char* loop : {"for (;;)", "while (true)", "while (i < 9)"}) {
+    const auto out = run({.block = 32}, 32, cat("int i = 0;\n", loop, R"( {
+        out[t] += __popcll(__ballot(1));
+        if (++i == 3) break;
+        if (t < 8) continue;
+        out[t] += 100 * __popcll(__ballot(1));
+      })"));
+    EXPECT_EQ(out, each(32, [](int t) { return t < 8 ? 96 : 4896; })) << loop;
+  }
+}
+
+TEST_P(Language, SharedArraysCanBeReadAsVectors) {
+  EXPECT_THAT(run<float>({.block = 4}, 2, R"(
+      __shared__ char before;
+      __shared__ float tile[16];
+      __shared__ int after;
+      ((float4*)tile)[t] = make_float4(t, 1, 2, 3), before = 1, after = 2;
+      __syncthreads();
+      out[0] = tile[12] + before + after, out[1] = (size_t)tile % 16;)"),
+              ElementsAre(6, 0));
+}
+
+TEST_P(Language, ShortMacroNamesDoNotBreakOurHeaders) {
+  const Buffer<int> out(device(), 1);
+  program(
+      "#include <array>\n#include <limits>\n__global__ void k(int* out) { *out = std::array<int, N>{}.size() + "
+      "TWICE(B); }",
+      {"-DN=64", "-DB=3", "-DTWICE(x)=2*x"})
+      .kernel<void(int*)>(device(), "k")
+      .launch({}, out.data());
+  EXPECT_EQ(out.download()[0], 70);
+}
+
 TEST_P(Language, MaskedWarpFunctionsMeetByTheirMask) {
   if (std::string(GetParam()) == "hip") GTEST_SKIP() << "ROCm has them only from 6.2, behind a macro";
   const auto out = run({.block = 64}, 64, R"(

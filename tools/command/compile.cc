@@ -1,4 +1,5 @@
 // compile, why and warm.
+#include <filesystem>
 #include <iostream>
 
 #include "hipjit/hipjit.h"
@@ -21,6 +22,9 @@ Program program_for(const Arguments& arguments) {
 
 ExitStatus compile(const Arguments& arguments) {
   const Target target = Target::parse(arguments.target);
+  if (std::error_code absent; std::filesystem::equivalent(arguments.input, arguments.output, absent)) {
+    throw Error(ErrorCode::kInvalidArgument, "-o would overwrite the source, " + arguments.input);
+  }
   try {
     const Binary binary = program_for(arguments).compile(target, arguments.names);
     std::vector<std::string> checked = arguments.names;
@@ -70,7 +74,9 @@ ExitStatus warm(const Arguments& arguments) {
       {{"compiled", report.compiled}, {"cached", report.cached}, {"failed", failures.size()}, {"failures", failures}},
       arguments.json);
   if (!report.failures.empty() && !arguments.pack.empty()) std::cerr << "hipjit: the pack was not written\n";
-  return report.failures.empty() ? kDone : kFailed;
+  if (report.failures.empty()) return kDone;
+  const auto missed = [](const WarmFailure& failure) { return failure.code == ErrorCode::kNotCached; };
+  return std::all_of(report.failures.begin(), report.failures.end(), missed) ? kMissWithoutCompiling : kFailed;
 }
 
 }  // namespace hipjit::command

@@ -40,6 +40,8 @@ float remquof(float, float, int*) noexcept;
 double remquo(double, double, int*) noexcept;
 void sincosf(float, float*, float*) noexcept;
 void sincos(double, double*, double*) noexcept;
+float nanf(const char*) noexcept;
+double nan(const char*) noexcept;
 int abs(int) noexcept;
 long labs(long) noexcept;
 long long llabs(long long) noexcept;

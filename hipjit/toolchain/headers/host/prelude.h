@@ -11,7 +11,8 @@
 #define __global__ __hipjit_global
 #define __launch_bounds__(...) __hipjit_bounds(__VA_ARGS__)
 // A block runs on one thread of the system, and no two blocks on one thread at once.
-#define __shared__ thread_local
+// Kernels read shared arrays as vectors, and thread-local ones are not aligned for that by themselves.
+#define __shared__ __attribute__((aligned(64))) thread_local
 #define __device__
 #define __host__
 #define __constant__
@@ -21,6 +22,10 @@
 
 typedef __SIZE_TYPE__ size_t;
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
+typedef unsigned char uchar;
+typedef unsigned short ushort;
+typedef unsigned int uint;
+typedef unsigned long ulong;
 typedef int int32_t;
 typedef long long int64_t;
 typedef unsigned int uint32_t;
@@ -41,5 +46,11 @@ void* memset(void*, int, size_t) noexcept;
 #include "math.h"
 #include "warp.h"
 // clang-format on
+
+#ifndef __clang__
+// GCC would ignore it, and leave a scalar.
+#pragma GCC poison ext_vector_type __ext_vector_type__
+#define __builtin_assume(condition) ((void)0)
+#endif
 
 typedef void __hipjit_prelude_end;

@@ -37,7 +37,8 @@ __HIPJIT_VECTOR(4, 4, x, y, z, w)
   template <class T, unsigned N> __HIPJIT_V operator op(__HIPJIT_V a, __HIPJIT_V b) { return a op##= b; } \
   template <class T, unsigned N> __HIPJIT_V operator op(__HIPJIT_V a, __HIPJIT_SCALAR b) { return a op##= b; } \
   template <class T, unsigned N> __HIPJIT_V operator op(__HIPJIT_SCALAR a, __HIPJIT_V b) { return __HIPJIT_V(a) op b; }
-__HIPJIT_OPERATOR(+) __HIPJIT_OPERATOR(-) __HIPJIT_OPERATOR(*) __HIPJIT_OPERATOR(/)
+__HIPJIT_OPERATOR(+) __HIPJIT_OPERATOR(-) __HIPJIT_OPERATOR(*) __HIPJIT_OPERATOR(/) __HIPJIT_OPERATOR(%)
+__HIPJIT_OPERATOR(&) __HIPJIT_OPERATOR(|) __HIPJIT_OPERATOR(^) __HIPJIT_OPERATOR(<<) __HIPJIT_OPERATOR(>>)
 template <class T, unsigned N> __HIPJIT_V operator-(__HIPJIT_V a) { return a * T(-1); }
 template <class T, unsigned N> bool operator==(__HIPJIT_V a, __HIPJIT_V b) {
   for (unsigned i = 0; i < N; ++i) {

@@ -39,7 +39,7 @@ __device__ inline float half_value(unsigned short bits) {
 struct __half {
   unsigned short __bits;
   __half() = default;
-  template <class T, class = decltype(static_cast<double>(T()))> __device__ __half(T value) : __bits(__hipjit::half_bits(static_cast<double>(value))) {}
+  template <class _Tp, class = decltype(static_cast<double>(_Tp()))> __device__ __half(_Tp value) : __bits(__hipjit::half_bits(static_cast<double>(value))) {}
   __device__ operator float() const { return __hipjit::half_value(__bits); }
 };
 struct alignas(4) __half2 {
