@@ -1,7 +1,6 @@
 #include "hipjit/front/recorder.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include "hipjit/binary/names.h"
 #include "hipjit/front/json_node.h"
@@ -25,7 +24,8 @@ int levels_up(const std::string& path) {
   return -lowest;
 }
 
-// Copies a request's files into the record, each root to a folder of its own, and describes them.
+// Copies a request's files into the record, and describes them. Folders keep their places relative to each other, so
+// that a file which was reached in two ways is still one file to #pragma once.
 class Copy {
  public:
   Copy(const std::string& record, Request& request, const Entry& entry) : record_(record), request_(request) {
@@ -33,15 +33,19 @@ class Copy {
     Hasher name;
     name.add(request.text().digest).add(file_name_of(request.places().source_name));
     for (const HeaderDigest& header : recipe.headers) name.add(header.name).add(header.digest);
-    int depth = 0;
+    std::string top;  // the deepest folder that holds them all
     for (const Dependency& each : entry.dependencies) {
       if (each.kind != Dependency::Kind::kFile || !is_users(each)) continue;
       headers_.push_back(each);
       name.add(each.root).add(each.path).add(each.digest);
-      depth = std::max(depth, levels_up(each.path));
+      if (each.root == kNoRoot) continue;
+      std::string reach = roots_[each.root] = real_path(request.places().path_of({each.root, "", {}, {}}));
+      for (int level = levels_up(each.path); level > 0; --level) reach = folder_of(reach);
+      if (top.empty()) top = reach;
+      while (top != "/" && !(reach + "/").starts_with(top + "/")) top = folder_of(top);
     }
+    for (auto& [number, folder] : roots_) name.add(folder.erase(0, top == "/" ? 0 : top.size()));
     base_ = "sources/" + name.finish().hex().substr(0, 16);
-    while (depth-- > 0) padding_ += "/_";
   }
 
   json write() {
@@ -74,7 +78,9 @@ class Copy {
 
  private:
   [[nodiscard]] std::string root(std::uint32_t number) const {
-    return cat(base_, number == kSourceRoot ? "/source" : cat("/include", number - kFirstIncludeRoot), padding_);
+    const auto used = roots_.find(number);
+    if (used != roots_.end()) return cat(base_, "/files", used->second);
+    return base_ + (number == kSourceRoot ? "/source" : "/nothing");
   }
 
   void copy(const Dependency& header) {
@@ -84,21 +90,9 @@ class Copy {
                                                         "that file through an include folder"));
       return;
     }
-    const std::string original = request_.places().path_of(header);
-    const std::string bytes = read_file(original);
+    const std::string bytes = read_file(request_.places().path_of(header));
     if (digest_of(bytes) != header.digest) throw Error(ErrorCode::kIo, header.path + " has changed");
-    const std::string place = header.root == kNoRoot ? header.path : join_path(root(header.root), header.path);
-    const auto [first, is_new] = copied_.emplace(real_path(original), place);
-    is_new ? put(place, bytes) : link(place, first->second);
-  }
-
-  // A file that was reached in two ways must stay one file, for #pragma once.
-  void link(const std::string& relative, const std::string& to) const {
-    const std::string path = join_path(record_, relative);
-    if (!make_folders(folder_of(path))) throw_io_error("make", folder_of(path));
-    const std::string below = real_path(folder_of(path)).substr(real_path(record_).size());
-    const std::string up = join(Strings(static_cast<std::size_t>(std::ranges::count(below, '/')), "../"), "");
-    if (symlink((up + to).c_str(), path.c_str()) != 0 && errno != EEXIST) throw_io_error("link", path);
+    put(header.root == kNoRoot ? header.path : join_path(root(header.root), header.path), bytes);
   }
 
   void put(const std::string& relative, std::string_view bytes) const {
@@ -114,9 +108,8 @@ class Copy {
   const std::string& record_;
   Request& request_;
   std::vector<Dependency> headers_;
-  std::map<std::string, std::string> copied_;
+  std::map<std::uint32_t, std::string> roots_;  // those with files, below their common folder
   std::string base_;
-  std::string padding_;
 };
 
 void add_once(json& list, const json& item) {

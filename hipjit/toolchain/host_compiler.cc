@@ -145,7 +145,7 @@ class HostCompiler : public Frontend {
   bool run(const Strings& options, const std::string& product, Output& output) const {
     const std::string folder = folder_of(product);
     Strings environment = compiler_.environment + Strings{"LC_ALL=C", "TMPDIR=" + folder};
-    for (const char* name : {observer::kLogVariable, "LD_LIBRARY_PATH"}) {
+    for (const char* name : {observer::kLogVariable, observer::kHiddenVariable, "LD_LIBRARY_PATH"}) {
       if (const std::string value = environment_variable(name); !value.empty())
         environment.push_back(cat(name, "=", value));
     }
