@@ -18,7 +18,8 @@ class Argument {
  public:
   template <class T>
     requires(std::is_trivially_copyable_v<T> && !std::is_array_v<T>)
-  Argument(const T& value) : value_(std::addressof(value)), type_(&detail::kArgumentType<T>) {}
+  Argument(const T& value)
+      : value_(static_cast<const void*>(std::addressof(value))), type_(&detail::kArgumentType<T>) {}
 
  private:
   friend struct detail::Access;
@@ -90,7 +91,8 @@ class Kernel<void(Arguments...)> : public detail::KernelBase {
   using KernelBase::KernelBase;
 
   void launch(const LaunchConfig& config, const Arguments&... arguments) const {
-    const std::array<const void*, sizeof...(Arguments) + 1> values{std::addressof(arguments)..., nullptr};
+    const std::array<const void*, sizeof...(Arguments) + 1> values{
+        static_cast<const void*>(std::addressof(arguments))..., nullptr};
     launch_values(config, values.data());
   }
 };

@@ -48,7 +48,7 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
 template <class T>
   requires std::is_trivially_copyable_v<T>
 std::string_view bytes_of(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof(T)};
+  return {reinterpret_cast<const char*>(&value), sizeof(T)};  // NOLINT(bugprone-sizeof-expression): T may be a pointer
 }
 
 // Gives a zeroed T where the bytes end too early.
@@ -56,7 +56,8 @@ template <class T>
   requires std::is_trivially_copyable_v<T>
 T value_at(std::string_view bytes, std::size_t offset) {
   T value{};
-  if (offset <= bytes.size() && sizeof(T) <= bytes.size() - offset) std::memcpy(&value, &bytes[offset], sizeof(T));
+  if (offset <= bytes.size() && sizeof(T) <= bytes.size() - offset)
+    std::memcpy(static_cast<void*>(&value), &bytes[offset], sizeof(T));
   return value;
 }
 

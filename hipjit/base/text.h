@@ -36,7 +36,8 @@ bool is_among(const Value& value, const Range& range) {
 
 template <class Range>
 bool starts_with_any(std::string_view text, const Range& prefixes) {
-  return std::any_of(std::begin(prefixes), std::end(prefixes), [&](auto prefix) { return text.starts_with(prefix); });
+  return std::any_of(std::begin(prefixes), std::end(prefixes),
+                     [&](const auto& prefix) { return text.starts_with(prefix); });
 }
 
 // Keeps empty pieces; an empty text has none.

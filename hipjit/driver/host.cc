@@ -37,9 +37,9 @@ class HostModule {
     if (state == nullptr || dlinfo(library_.get(), RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) {
       throw Error(ErrorCode::kDriver, cat("cannot load a module: ", dlerror()));
     }
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): a static kernel has no dynamic symbol
+    // A static kernel has no dynamic symbol.
     const auto loaded = [&](const ElfSymbol& symbol) {
-      return reinterpret_cast<void*>(map->l_addr + symbol.raw.st_value);
+      return reinterpret_cast<void*>(map->l_addr + symbol.raw.st_value);  // NOLINT(performance-no-int-to-ptr)
     };
     for (const auto& [kernel, record] : host::kernel_symbols(Elf(code))) {
       kernels_[std::string(kernel.name)] = {loaded(kernel), static_cast<host::KernelRecord*>(loaded(record))->invoke,

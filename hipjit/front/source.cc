@@ -49,7 +49,8 @@ std::string clean_text(std::string text, std::string_view name) {
                nul < 2 ? "; if the file is UTF-16, save it as UTF-8" : ""));
   }
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  return replace_all(std::move(text), "\r\n", "\n");
+  if (text.find('\r') == std::string::npos) return text;
+  return replace_all(replace_all(std::move(text), "\r\n", "\n"), "\r", "\n");
 }
 
 TextPtr make_source_text(std::string text, std::string_view name) {

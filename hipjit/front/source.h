@@ -15,7 +15,7 @@ namespace hipjit {
 // For a source, and for its in-memory headers together.
 inline constexpr std::uint64_t kLargestSource = 64 << 20;
 
-// Without a byte-order mark, and with LF for CRLF. Throws kInvalidArgument for UTF-16 or a NUL byte.
+// Without a byte-order mark, and with LF for CRLF or CR. Throws kInvalidArgument for UTF-16 or a NUL byte.
 std::string clean_text(std::string text, std::string_view name);
 
 // Cleaned, and shared between the copies of a Source.

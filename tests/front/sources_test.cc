@@ -15,6 +15,7 @@ TEST_P(Sources, HoweverAFileWasSavedItIsTheSameKernel) {
   EXPECT_EQ(size_in(binary), 4);
   EXPECT_EQ(compile(Source::file(write(folder + "k.hip", "\xef\xbb\xbf" + replace_all(text, "\n", "\r\n")))).key(),
             binary.key());
+  EXPECT_EQ(compile(Source::file(write(folder + "k.hip", replace_all(text, "\n", "\r")))).key(), binary.key());
   EXPECT_EQ(code_of(compile(Source::file(write(folder + "k.hip", text + "// no last newline")))), code_of(binary));
 }
 

@@ -70,11 +70,11 @@ void print_findings(const Json& report) {
   for (const Json& each : report["compilers"]) add(text(each["name"]) + " compiler", each, each["path"]);
   for (const Json& each : report["devices"]) {
     add("device " + text(each["id"]), each,
-        each["name"] == "" ? "" : text(each["name"]) + " (" + text(each["target"]) + ")");
+        is_blank(each["name"]) ? "" : text(each["name"]) + " (" + text(each["target"]) + ")");
   }
   const Json& cache = report["cache"];
   add("cache", cache,
-      cache["folder"] == "" ? "none" : text(cache["folder"]) + " (" + cache["entries"].dump() + " entries)");
+      is_blank(cache["folder"]) ? "none" : text(cache["folder"]) + " (" + cache["entries"].dump() + " entries)");
   for (const Json& each : report["packs"])
     add("pack", each, text(each["path"]) + " (" + each["entries"].dump() + " entries)");
   print_table(rows);
@@ -123,7 +123,7 @@ ExitStatus doctor(const Arguments& arguments) {
     healthy &= each.problem.empty() || !expected;
   }
   const Json packs = check_packs(config);
-  for (const Json& each : packs) healthy &= each["problem"] == "";
+  for (const Json& each : packs) healthy &= is_blank(each["problem"]);
 
   const Json report{{"healthy", healthy},
                     {"compilers", compilers},

@@ -47,7 +47,7 @@ void print_result(const Json& object, bool as_json) {
     std::string label = item.key();
     std::replace(label.begin(), label.end(), '_', ' ');
     const Json& value = item.value();
-    if (value.is_primitive() && value != "")
+    if (value.is_primitive() && !is_blank(value))
       rows.push_back({label, value.is_string() ? value.get<std::string>() : value.dump()});
   }
   print_table(rows);

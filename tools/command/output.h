@@ -13,6 +13,9 @@ namespace hipjit::command {
 using Json = nlohmann::ordered_json;
 using Row = std::vector<std::string>;
 
+// Json::empty() is false for every string.
+inline bool is_blank(const Json& value) { return value.is_string() && value.get_ref<const std::string&>().empty(); }
+
 void print_json(const Json& value);
 // Pads each column but the last. A terminal's control characters are replaced.
 void print_table(const std::vector<Row>& rows);

@@ -17,7 +17,9 @@ std::string summarise(const std::vector<KernelInfo>& kernels) {
   return kernels.size() > kShown ? text + " and " + std::to_string(kernels.size() - kShown) + " more" : text;
 }
 
-double seconds(std::chrono::microseconds time) { return static_cast<double>(time.count() / 1000) / 1000; }
+double seconds(std::chrono::microseconds time) {
+  return std::chrono::duration<double>(std::chrono::round<std::chrono::milliseconds>(time)).count();
+}
 
 }  // namespace
 
