@@ -104,9 +104,7 @@ std::pair<EntryPtr, std::string> Request::run_compiler(const Strings& expression
   try {
     reply = session_.workers.compile(job);
   } catch (const CompileError& error) {
-    const std::string_view summary = error.what();
-    throw CompileError(error.code(), cat("cannot compile ", what, ": ", summary.substr(0, summary.find('\n'))),
-                       error.log());
+    throw CompileError(error.code(), cat("cannot compile ", what, ": ", summary_of(error)), error.log());
   }
   session_.log.write(LogLevel::kDebug, cat("options for ", what, ": ", join(reply.final_options, " ")));
   if (!reply.succeeded) throw_failure(job, reply, what);

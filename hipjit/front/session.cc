@@ -5,6 +5,11 @@
 
 namespace hipjit {
 
+std::string summary_of(const CompileError& error) {
+  const std::string_view message = error.what();
+  return std::string(message.substr(0, message.find('\n')));
+}
+
 Session::Session(const Config& settled)
     : config(settled),
       log(config),
@@ -39,24 +44,31 @@ const std::vector<std::unique_ptr<Pack>>& Session::packs() {
 }
 
 void Session::run_alone(const Digest& key, const std::function<void()>& work) {
-  std::promise<void> outcome;
+  std::promise<std::optional<Failure>> outcome;
   std::unique_lock lock(mutex_);
   const auto [flight, is_ours] = flights_.emplace(key, outcome.get_future());
-  const std::shared_future<void> finished = flight->second;
+  const auto finished = flight->second;
   lock.unlock();
-  if (is_ours) {
-    std::exception_ptr failure;
-    try {
-      work();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    lock.lock();
-    flights_.erase(flight);
-    lock.unlock();
-    failure ? outcome.set_exception(failure) : outcome.set_value();
+  if (!is_ours) {
+    // Every step of the work has a deadline.
+    if (const auto& failure = finished.get()) throw CompileError(failure->code, failure->summary, failure->log);
+    return;
   }
-  finished.get();  // every step of the work has a deadline
+  const auto land = [&](std::optional<Failure> failure) {
+    lock.lock();
+    flights_.erase(key);
+    outcome.set_value(std::move(failure));
+  };
+  try {
+    work();
+  } catch (const CompileError& error) {
+    land(Failure{error.code(), summary_of(error), error.log()});
+    throw;
+  } catch (...) {
+    land(std::nullopt);
+    throw;
+  }
+  land(std::nullopt);
 }
 
 void Session::count_hit(Origin origin, const Entry& entry) {

@@ -21,6 +21,9 @@ namespace hipjit {
 
 using CompilerPtr = std::shared_ptr<const Compiler>;
 
+// Its message without its log.
+std::string summary_of(const CompileError& error);
+
 // All that a Jit holds in one process. Thread-safe.
 class Session {
  public:
@@ -35,7 +38,7 @@ class Session {
   // Those that could be opened.
   const std::vector<std::unique_ptr<Pack>>& packs();
 
-  // Runs `work`, unless another thread is running work for this key: then waits, and throws what that one throws.
+  // Runs `work`, unless another thread is running work for this key: then waits, and throws its CompileError, if any.
   void run_alone(const Digest& key, const std::function<void()>& work);
 
   void count_hit(Origin origin, const Entry& entry);
@@ -55,6 +58,13 @@ class Session {
   TaskQueue background;
 
  private:
+  // Each waiter builds an exception of its own from it.
+  struct Failure {
+    ErrorCode code;
+    std::string summary;
+    std::string log;
+  };
+
   std::mutex compilers_mutex_;
   std::array<CompilerPtr, 3> compilers_;
 
@@ -62,7 +72,7 @@ class Session {
   std::vector<std::unique_ptr<Pack>> packs_;
 
   std::mutex mutex_;
-  std::map<Digest, std::shared_future<void>> flights_;
+  std::map<Digest, std::shared_future<std::optional<Failure>>> flights_;
   Counters counters_;
   Counters saved_;
 };
