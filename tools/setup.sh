@@ -74,13 +74,15 @@ find_bazel() {
     BAZEL=("$prefix/bin/bazel-real" "--server_javabase=$prefix/lib/jvm" "--install_base=${bases[0]%/}")
     major=7
   elif [[ -z ${HIPJIT_BAZEL:-} && $major != [4-7] ]]; then
-    need bazel-bootstrap:bazel-real default-jdk-headless:javac
-    BAZEL=(bazel-real)
+    need bazel-bootstrap:bazel-4
+    BAZEL=(bazel-4)
     major=4
   fi
   BAZEL+=(--max_idle_secs=900)
   BAZEL_FLAGS=("--disk_cache=$TOOLS/build-cache" --show_progress_rate_limit=10)
   if ((major >= 6)); then BAZEL_FLAGS+=(--noenable_bzlmod); fi
+  # Debian's build of the Linux sandbox prints a debug log for every action.
+  if ((major == 4)); then BAZEL_FLAGS+=(--spawn_strategy=local); fi
 }
 
 # Exports HIPJIT_HIPRTC.

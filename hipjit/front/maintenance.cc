@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "hipjit/base/access.h"
+#include "hipjit/base/library.h"
 #include "hipjit/front/packing.h"
 #include "hipjit/toolchain/precompiled_headers.h"
 
@@ -95,6 +96,12 @@ std::vector<CompilerStatus> check_compilers(const Config& config) {
     }
   }
   return statuses;
+}
+
+Strings loaded_runtimes() {
+  Strings paths{loaded_library("libamdhip64.so"), loaded_library("libcuda.so")};
+  std::erase(paths, "");
+  return paths;
 }
 
 void save(const std::string& path, std::string_view bytes) {

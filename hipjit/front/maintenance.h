@@ -40,6 +40,9 @@ struct CompilerStatus {
 // Finds each compiler, and has it compile a kernel in a worker.
 std::vector<CompilerStatus> check_compilers(const Config& config);
 
+// The paths of the GPU runtimes that opening devices has loaded.
+std::vector<std::string> loaded_runtimes();
+
 // Replaces a plain file by rename; writes into anything else, such as /dev/stdout. Throws kIo.
 void save(const std::string& path, std::string_view bytes);
 

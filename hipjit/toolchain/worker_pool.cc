@@ -9,9 +9,11 @@
 #include <cerrno>
 
 #include "hipjit/base/file.h"
+#include "hipjit/base/library.h"
 #include "hipjit/base/spawn.h"
 #include "hipjit/error.h"
 #include "hipjit/toolchain/observer.h"
+#include "hipjit/toolchain/places.h"
 
 namespace hipjit {
 namespace {
@@ -36,9 +38,13 @@ int WorkerLauncher::launch(const std::string& scratch, const Strings& environmen
   Spawn request{
       .arguments = {"hipjit-worker", scratch}, .environment = environment, .channel = socket, .own_session = true};
   request.environment.insert(request.environment.end(), {"AMD_COMGR_CACHE=0", "CUDA_CACHE_DISABLE=1"});
-  if (const std::string path = environment_variable("LD_LIBRARY_PATH"); !path.empty()) {
-    request.environment.push_back("LD_LIBRARY_PATH=" + path);
+  Strings library_path = split(environment_variable("LD_LIBRARY_PATH"), ':');
+  // The application may have found its C++ library by a run path of its own.
+  if (const std::string loaded = loaded_library("libstdc++.so");
+      !loaded.empty() && !is_system_path(real_path(loaded))) {
+    library_path.push_back(folder_of(real_path(loaded)));
   }
+  if (!library_path.empty()) request.environment.push_back("LD_LIBRARY_PATH=" + join(library_path, ":"));
   std::unique_lock lock(mutex_);
   if (!image_file_) {
     // Reopened, since a file that is open for writing may not be run; and above 3, which the socket takes.

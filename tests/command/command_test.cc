@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "hipjit/base/elf.h"
-#include "hipjit/base/spawn.h"
+#include "hipjit/base/library.h"
 #include "tests/support/sandbox.h"
 
 namespace hipjit::test {
@@ -158,6 +158,19 @@ TEST_F(Command, VerifiesRepairsPrunesClearsAndDiagnoses) {
     EXPECT_EQ(result({"verify", "--repair"})["repaired"], true);
     result(reduce);
     EXPECT_EQ(result(reduce)["origin"], "disk");
+  }
+}
+
+TEST_F(Command, EachRealRuntimeLoadsAndReportsNoDevice) {
+  if (status_of("/dev/kfd")) GTEST_SKIP() << "this machine may have an AMD GPU";
+  for (const Toolchain& toolchain : hiprtcs()) {
+    if (toolchain.hiprtc.empty()) GTEST_SKIP() << "HIPJIT_TEST_HIPRTC names no installation";
+    const std::string runtime = library_in(folder_of(toolchain.hiprtc), "libamdhip64.so");
+    set_variable("HIPJIT_HIP", runtime);
+    set_variable("LD_PRELOAD", library_in(folder_of(toolchain.hiprtc), "libstdc++.so"));  // it may need its own
+    const json findings = result({"doctor"});
+    EXPECT_EQ(findings["runtimes"][0], runtime);
+    EXPECT_THAT(findings["devices"][0]["problem"].get<std::string>(), HasSubstr("finds no GPU: hipError"));
   }
 }
 

@@ -22,7 +22,7 @@ event() { # action, what was found, path
   event 1 2 /a/b/c
 } >"$scratch/dependency_lists/events"
 
-flags=(-std=c++20 -I. -g -O1 '-fsanitize=address,undefined' -fno-sanitize-recover=all)
+flags=(-std=c++20 -I. -g -O1 -Wno-deprecated-declarations '-fsanitize=address,undefined' -fno-sanitize-recover=all)
 printf '%s\n' tests/fuzz/readers_fuzzer.cc hipjit/base/*.cc \
   hipjit/binary/{*object,cubin,names,signature,targets}.cc hipjit/cache/{database,lmdb_handles,page_guard,record}.cc \
   hipjit/toolchain/{channel,dependencies,observation,options,pins,places}.cc |
@@ -31,7 +31,7 @@ printf '%s\n' tests/fuzz/readers_fuzzer.cc hipjit/base/*.cc \
 clang++-19 "${flags[@]}" -fsanitize=fuzzer "$scratch"/*.o -llmdb -lxxhash -lboost_serialization -o "$scratch/fuzzer"
 
 for target in "${targets[@]}"; do
-  HIPJIT_FUZZ=$target "$scratch/fuzzer" "$scratch/$target" "-max_total_time=$seconds" -timeout=10 -verbosity=0 \
+  HIPJIT_FUZZ=$target "$scratch/fuzzer" "$scratch/$target" "-max_total_time=$seconds" -timeout=10 -verbosity=0 -print_funcs=0 \
     -print_final_stats=1 "-artifact_prefix=$target-" 2>&1 | sed "s/^/$target: /" &
   fuzzers+=($!)
 done

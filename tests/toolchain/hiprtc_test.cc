@@ -162,19 +162,5 @@ TEST_P(HipRtc, RelocatableCodeIsCachedAsBitcodeThatStillLinks) {
   EXPECT_NE(in_child([&] { return link_bitcode(files, {modules[0], modules[0]}); }), 0);
 }
 
-TEST_P(HipRtc, TheRealRuntimeLoadsAndReportsNoDevice) {
-  if (status_of("/dev/kfd")) GTEST_SKIP() << "this machine may have an AMD GPU";
-  DigestMemo digests;
-  const std::string folder = folder_of(Compiler::find(Vendor::kAmd, config, digests).files.back());
-  config.hip = library_in(folder, "libamdhip64.so");
-  EXPECT_EQ(in_child([&] {
-              const std::string message = FAILURE(kNoDevice, Device::open("hip", config));
-              // A runtime built against a newer C++ library than this program's says so instead.
-              EXPECT_THAT(message, testing::AnyOf(HasSubstr("finds no GPU: hipError"), HasSubstr("CXXABI")));
-              return 0;
-            }),
-            0);
-}
-
 }  // namespace
 }  // namespace hipjit::test

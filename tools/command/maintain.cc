@@ -68,6 +68,7 @@ void print_findings(const Json& report) {
   };
   const auto text = [](const Json& value) { return value.get<std::string>(); };
   for (const Json& each : report["compilers"]) add(text(each["name"]) + " compiler", each, each["path"]);
+  for (const Json& each : report["runtimes"]) rows.push_back({"runtime", each});
   for (const Json& each : report["devices"]) {
     add("device " + text(each["id"]), each,
         is_blank(each["name"]) ? "" : text(each["name"]) + " (" + text(each["target"]) + ")");
@@ -125,11 +126,9 @@ ExitStatus doctor(const Arguments& arguments) {
   const Json packs = check_packs(config);
   for (const Json& each : packs) healthy &= is_blank(each["problem"]);
 
-  const Json report{{"healthy", healthy},
-                    {"compilers", compilers},
-                    {"devices", check_devices(config)},
-                    {"cache", to_json(cache)},
-                    {"packs", packs}};
+  const Json devices = check_devices(config);
+  const Json report{{"healthy", healthy}, {"compilers", compilers},  {"runtimes", maintenance::loaded_runtimes()},
+                    {"devices", devices}, {"cache", to_json(cache)}, {"packs", packs}};
   arguments.json ? print_json(report) : print_findings(report);
   return healthy ? kDone : kFailed;
 }
