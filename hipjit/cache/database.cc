@@ -44,10 +44,6 @@ std::optional<std::string_view> Snapshot::value(std::string_view key) {
 
 Record Snapshot::record(std::string_view key) {
   const auto sealed = value(key);
-  // The processor's own prefetcher stops at each page, and a value is seldom in any of its caches.
-  for (std::size_t at = 0; sealed && at < std::min<std::size_t>(sealed->size(), 16384); at += 64) {
-    __builtin_prefetch(&(*sealed)[at]);
-  }
   const Record found = sealed ? unseal(key, *sealed) : Record{};
   if (found.state == RecordState::kDamaged) ++damage_;
   return found;

@@ -180,8 +180,9 @@ std::string_view macro_of(std::string_view word) {
 FlagVariables FlagVariables::capture() {
   FlagVariables variables;
   for (char** each = environ; each != nullptr && *each != nullptr; ++each) {
-    const char first = **each;
-    if (first != 'A' && first != 'C' && first != 'G' && first != 'H') continue;
+    // Every Program pays for this loop, so most variables are passed over by their first two letters.
+    const auto begins_like = [text = *each](std::string_view name) { return text[0] == name[0] && text[1] == name[1]; };
+    if (!begins_like(kCpath) && !begins_like(kCplusPath) && std::ranges::none_of(kAmdVariables, begins_like)) continue;
     const std::string_view assignment = *each;
     const bool matters = starts_with_any(assignment, kAmdVariables) || assignment.starts_with(kCpath) ||
                          assignment.starts_with(kCplusPath);
