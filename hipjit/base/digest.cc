@@ -1,9 +1,11 @@
 #include "hipjit/base/digest.h"
 
+#define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
 
 // Where the library has them, these use the widest vectors of this processor and give the same results.
 extern "C" {
+__attribute__((weak)) XXH_errorcode XXH3_128bits_update_dispatch(XXH3_state_t*, const void*, size_t);
 __attribute__((weak)) XXH128_hash_t XXH3_128bits_dispatch(const void*, size_t);
 __attribute__((weak)) XXH64_hash_t XXH3_64bits_withSeed_dispatch(const void*, size_t, XXH64_hash_t);
 }
@@ -34,6 +36,17 @@ std::string Digest::hex() const {
 
 Digest digest_of(std::string_view bytes) {
   const XXH128_hash_t hash = (can_dispatch() ? XXH3_128bits_dispatch : XXH3_128bits)(bytes.data(), bytes.size());
+  return {hash.high64, hash.low64};
+}
+
+Digest digest_of_pieces(const std::function<std::string_view()>& next_piece) {
+  const auto update = can_dispatch() ? XXH3_128bits_update_dispatch : XXH3_128bits_update;
+  XXH3_state_t state;
+  XXH3_INITSTATE(&state);
+  XXH3_128bits_reset(&state);
+  for (std::string_view piece = next_piece(); !piece.empty(); piece = next_piece())
+    update(&state, piece.data(), piece.size());
+  const XXH128_hash_t hash = XXH3_128bits_digest(&state);
   return {hash.high64, hash.low64};
 }
 

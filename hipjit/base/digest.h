@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -25,6 +26,8 @@ struct DigestHash {
 };
 
 Digest digest_of(std::string_view bytes);
+// Of bytes that come in pieces, until `next_piece` gives an empty one.
+Digest digest_of_pieces(const std::function<std::string_view()>& next_piece);
 // XXH3-64.
 std::uint64_t checksum_of(std::string_view bytes, std::uint64_t seed = 0);
 

@@ -1,8 +1,6 @@
 #include "hipjit/base/digest_memo.h"
 
 #include <fcntl.h>
-#define XXH_STATIC_LINKING_ONLY
-#include <xxhash.h>
 
 #include <array>
 #include <chrono>
@@ -57,16 +55,14 @@ std::optional<Digest> load_row(const std::string& path, const Digest& name) {
 // Read rather than mapped: a file that is cut short meanwhile must not raise SIGBUS.
 std::optional<Digest> digest_of(const Fd& file, std::uint64_t size) {
   std::string buffer(std::min<std::uint64_t>(size, 256 << 10), '\0');
-  XXH3_state_t state;
-  XXH3_INITSTATE(&state);
-  XXH3_128bits_reset(&state);
-  for (std::uint64_t done = 0; done < size; done += buffer.size()) {
+  std::uint64_t done = 0;
+  const Digest digest = digest_of_pieces([&] {
     const std::size_t count = std::min<std::uint64_t>(buffer.size(), size - done);
-    if (!file.read_at(done, buffer.data(), count)) return std::nullopt;
-    XXH3_128bits_update(&state, buffer.data(), count);
-  }
-  const XXH128_hash_t hash = XXH3_128bits_digest(&state);
-  return Digest{hash.high64, hash.low64};
+    if (!file.read_at(done, buffer.data(), count)) return std::string_view();
+    done += count;
+    return std::string_view(buffer.data(), count);
+  });
+  return done == size ? std::optional(digest) : std::nullopt;
 }
 
 bool has_settled(const FileIdentity& file) {

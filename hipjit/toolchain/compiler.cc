@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "hipjit/base/background.h"
 #include "hipjit/base/elf.h"
 #include "hipjit/base/library.h"
 #include "hipjit/error.h"
@@ -111,6 +112,32 @@ Strings rocm_variables(const std::string& prefix) {
   return assignments;
 }
 
+// A file's build id, else its digest. Digesting a compiler is a good part of a first miss, so large files go side by
+// side.
+std::vector<Digest> contents_of(const Strings& paths, const std::vector<FileIdentity>& states, DigestMemo& digests) {
+  constexpr std::uint64_t kLarge = 32 << 20;
+  std::vector<std::optional<Digest>> found(paths.size());
+  std::vector<std::jthread> readers;
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    const MappedElf file(paths[i]);
+    const auto read = [&, i] { found[i] = digests.file(paths[i]); };
+    if (const std::string_view build_id = file.elf().note("GNU", NT_GNU_BUILD_ID); !build_id.empty()) {
+      found[i] = digest_of(build_id);
+    } else if (states[i].size > kLarge && readers.empty()) {
+      readers.push_back(start_background(read));
+    } else {
+      read();
+    }
+  }
+  readers.clear();
+  std::vector<Digest> contents;
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    if (!found[i]) throw_no_compiler(cat("cannot read the compiler's file ", paths[i]));
+    contents.push_back(*found[i]);
+  }
+  return contents;
+}
+
 }  // namespace
 
 Compiler Compiler::find(Vendor vendor, const Config& config, DigestMemo& digests) {
@@ -127,15 +154,9 @@ Compiler Compiler::find(Vendor vendor, const Config& config, DigestMemo& digests
   // The built-in header is identified, but left for hipRTC to load.
   Strings parts = compiler.files;
   if (vendor == Vendor::kAmd) add_with_llvm(parts, library_in(folder_of(parts.back()), "libhiprtc-builtins.so"));
-  for (const std::string& path : parts) {
-    const FileIdentity state = status_of(path).value_or(FileStatus{}).identity;
-    if (compiler.file_states.size() < compiler.files.size()) compiler.file_states.push_back(state);
-    const MappedElf file(path);
-    const std::string_view build_id = file.elf().note("GNU", NT_GNU_BUILD_ID);
-    const auto content = build_id.empty() ? digests.file(path) : digest_of(build_id);
-    if (!content) throw_no_compiler(cat("cannot read the compiler's file ", path));
-    identity.add(*content).add(state.size);
-  }
+  for (const std::string& path : parts) compiler.file_states.push_back(status_of(path).value_or(FileStatus{}).identity);
+  const std::vector<Digest> contents = contents_of(parts, compiler.file_states, digests);
+  for (std::size_t i = 0; i < parts.size(); ++i) identity.add(contents[i]).add(compiler.file_states[i].size);
   if (vendor == Vendor::kHost) {
     compiler.environment.push_back("PATH=" + environment_variable("PATH"));
     // A wrapper finds the real compiler there.

@@ -1,4 +1,4 @@
-#include <set>
+#include <unordered_set>
 
 #include "hipjit/base/tokens.h"
 #include "hipjit/binary/code_object.h"
@@ -168,7 +168,7 @@ class HipRtc : public Frontend {
   Comgr comgr_;
   std::string scratch_;
   PrecompiledHeaders headers_;
-  std::set<std::string_view> builtin_names_;
+  std::unordered_set<std::string_view> builtin_names_;
   std::string precompiled_;
 };
 

@@ -65,6 +65,11 @@ void describe_open_file(int fd, const char* path, Event& event) {
 void record(Action action, const char* path, Found found, int fd = -1, bool through_stdio = false) {
   const char* log_path = std::getenv(kLogVariable);
   if (log_path == nullptr) return;
+  // Most of comgr's calls are on its own temporary files, and only its opening the source matters.
+  if ((action == Action::kProbe || action == Action::kWrite) && std::strstr(path, kScratchMark) != nullptr &&
+      std::strstr(path, "/comgr-") != nullptr) {
+    return;
+  }
   const int error = errno;
   Event event{0, 0, 0, getpid(), 0, through_stdio, action, found};
   event.path_size = strnlen(path, PATH_MAX) & 0x7fffU;
