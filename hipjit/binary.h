@@ -19,8 +19,8 @@ namespace detail {
 struct BinaryState;
 }
 
-// Where a request was answered from.
-enum class Origin { kCompiled, kMemory, kDisk, kPack };
+// Where a request was answered from. kLoaded is code that was given to Module::load().
+enum class Origin { kCompiled, kMemory, kDisk, kPack, kRemote, kLoaded };
 
 // kUnknown: the code object does not say, as on NVIDIA.
 enum class ArgumentKind : std::uint8_t { kUnknown, kValue, kPointer };
@@ -45,7 +45,7 @@ struct KernelInfo {
 };
 
 // Compiled code. Immutable, cheap to copy and safe to share between threads.
-class Binary {
+class HIPJIT_API Binary {
  public:
   // A plain code object for the vendor's loader, or with -fgpu-rdc the input for its linker.
   [[nodiscard]] std::span<const std::byte> code() const noexcept;

@@ -38,7 +38,7 @@ struct CatalogStats {
 };
 
 // A read-only view of a cache or a pack. Needs no compiler. Safe to share between threads.
-class Catalog {
+class HIPJIT_API Catalog {
  public:
   static Catalog cache(const Config& config = Config::from_environment());
   // Throws kIo if the pack is missing or damaged.

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "hipjit/detail.h"
+
 namespace hipjit {
 
 enum class LogLevel { kOff, kWarn, kInfo, kDebug };
@@ -14,7 +16,7 @@ enum class LogLevel { kOff, kWarn, kInfo, kDebug };
 // Settings, each named after its variable. An empty string means the default. New fields are only added at the end.
 struct Config {
   // The defaults, overridden by HIPJIT_* variables. Throws an Error that names a variable with a bad value.
-  static Config from_environment();
+  HIPJIT_API static Config from_environment();
 
   std::string cache_dir{};                           // HIPJIT_CACHE_DIR: a folder, or "off"
   std::uint64_t max_size = std::uint64_t{2} << 30U;  // HIPJIT_MAX_SIZE: bounds everything in that folder, in bytes

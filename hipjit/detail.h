@@ -6,10 +6,15 @@
 #include <string_view>
 #include <type_traits>
 
+// Marks what the shared library exports.
+#define HIPJIT_API __attribute__((visibility("default")))
+
 namespace hipjit::detail {
 
 // How the library builds and opens its own handles.
 struct Access;
+// A vendor's handle.
+class Resource;
 
 template <class T>
 constexpr const char* signature_naming() {

@@ -6,6 +6,8 @@
 #include <string>
 #include <utility>
 
+#include "hipjit/detail.h"
+
 namespace hipjit {
 
 // New codes are only ever added at the end.
@@ -27,7 +29,7 @@ enum class ErrorCode {
   kUnsupported,
 };
 
-class Error : public std::runtime_error {
+class HIPJIT_API Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
   [[nodiscard]] ErrorCode code() const noexcept { return code_; }
@@ -37,7 +39,7 @@ class Error : public std::runtime_error {
 };
 
 // The compiler refused the source, crashed on it or ran out of time. what() includes the log.
-class CompileError : public Error {
+class HIPJIT_API CompileError : public Error {
  public:
   CompileError(ErrorCode code, const std::string& summary, std::string log)
       : Error(code, log.empty() ? summary : summary + "\n" + log), log_(std::move(log)) {}
@@ -48,7 +50,7 @@ class CompileError : public Error {
 };
 
 // A launch or an input is larger than the device, the target or hipjit allows.
-class LimitError : public Error {
+class HIPJIT_API LimitError : public Error {
  public:
   LimitError(const std::string& message, std::uint64_t requested, std::uint64_t allowed)
       : Error(ErrorCode::kLimitExceeded, message), requested_(requested), allowed_(allowed) {}

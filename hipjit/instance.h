@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "hipjit/detail.h"
+#include "hipjit/scalar.h"
 
 namespace hipjit {
 
@@ -40,13 +41,13 @@ struct NamePart {
   std::uint64_t value = 0;
 };
 
-std::string spell(std::span<const NamePart> parts);
+HIPJIT_API std::string spell(std::span<const NamePart> parts);
 
 }  // namespace detail
 
 // A type as an argument of instance(). The kernel source must know it by the same name.
 template <class T>
-inline constexpr detail::TypeTag type{detail::type_name<T>()};
+inline constexpr detail::TypeTag type{spelling<T>};
 
 // What instance() returns. Like a string_view, it refers to the strings that it was given.
 template <std::size_t N>

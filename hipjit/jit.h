@@ -18,7 +18,7 @@ class JitState;
 
 // The caches and the compile workers. No compiler is loaded and no process is started until a request misses.
 // Cheap to copy, safe to share between threads, and usable on both sides of a fork.
-class Jit {
+class HIPJIT_API Jit {
  public:
   Jit() : Jit(Config::from_environment()) {}
   explicit Jit(Config config);

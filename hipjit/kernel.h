@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <initializer_list>
 #include <memory>
 #include <span>
@@ -51,20 +52,30 @@ struct SignatureOf<void(Arguments...)> {
 };
 
 // What kernels of every signature have in common.
-class KernelBase {
+class HIPJIT_API KernelBase {
  public:
-  explicit KernelBase(std::shared_ptr<const Function> function) : function_(std::move(function)) {}
+  explicit KernelBase(std::shared_ptr<const Function> function) : state_(std::move(function)) {}
+
+  // Launches with all arguments in one buffer, at the offsets that info() gives: as in a struct of them.
+  // Only its size can be checked.
+  void launch_packed(const LaunchConfig& config, std::span<const std::byte> arguments) const;
+
+  // How many such blocks one of the device's multiprocessors runs at once.
+  [[nodiscard]] int occupancy(Dim3 block, std::size_t shared_bytes = 0) const;
+  // The threads a block that keep the most threads resident.
+  [[nodiscard]] int suggested_block(std::size_t shared_bytes = 0) const;
 
   [[nodiscard]] const KernelInfo& info() const noexcept;
   // The hipFunction_t or CUfunction.
-  [[nodiscard]] void* native() const noexcept;
+  [[nodiscard]] void* native() const;
 
  protected:
   void launch_values(const LaunchConfig& config, const void* const* values) const;
   void launch_list(const LaunchConfig& config, std::span<const Argument> arguments) const;
 
  private:
-  std::shared_ptr<const Function> function_;
+  friend struct Access;
+  std::shared_ptr<const Function> state_;
 };
 
 }  // namespace detail

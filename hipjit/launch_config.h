@@ -16,7 +16,18 @@ struct Dim3 {
   std::int64_t x = 1;
   std::int64_t y = 1;
   std::int64_t z = 1;
+
+  friend bool operator==(const Dim3&, const Dim3&) = default;
 };
+
+// The fewest blocks that give each element of a problem a thread. A dimension that is not positive gives 0 blocks,
+// which a launch refuses.
+constexpr Dim3 grid_for(Dim3 size, Dim3 block) {
+  const auto blocks = [](std::int64_t n, std::int64_t threads) {
+    return n < 1 || threads < 1 ? 0 : (n - 1) / threads + 1;
+  };
+  return {blocks(size.x, block.x), blocks(size.y, block.y), blocks(size.z, block.z)};
+}
 
 // Names a stream without owning it. A Stream, a hipStream_t or a CUstream converts to it.
 class StreamRef {
@@ -35,6 +46,8 @@ struct LaunchConfig {
   Dim3 block{};                  // in threads
   std::size_t shared_bytes = 0;  // dynamic shared memory
   StreamRef stream{};
+  Dim3 cluster{};            // in blocks; it must divide the grid. Throws kUnsupported where there are no clusters
+  bool cooperative = false;  // every block is resident at once, so that they can wait for each other; not with clusters
 };
 
 }  // namespace hipjit

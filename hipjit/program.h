@@ -33,7 +33,7 @@ struct Explanation {
 //
 // `names` are kernels: plain names, or name expressions such as "scale<float, 256>". Kernels that are not templates
 // are compiled whether they are named or not.
-class Program {
+class HIPJIT_API Program {
  public:
   // From a cache, or compiled. Throws CompileError, kUnknownTarget, kUnknownKernel, kNoCompiler, kNotCached, or
   // LimitError if a kernel needs more shared memory than the target has.
@@ -50,8 +50,8 @@ class Program {
   // shares it.
   [[nodiscard]] Module module(const Device& device, const std::vector<std::string>& names = {}) const;
 
-  // The shortcut for one kernel. Asking again touches no file and allocates nothing, so it does not see an edited
-  // header; a new Program does. Also throws kSignatureMismatch.
+  // The shortcut for one kernel. Asking again touches no file, so it does not see an edited header; a new Program
+  // does. A thread that asks again takes no lock and allocates nothing. Also throws kSignatureMismatch.
   template <class Signature = void>
   [[nodiscard]] Kernel<Signature> kernel(const Device& device, std::string_view name) const {
     return kernel<Signature>(device, instance(name));

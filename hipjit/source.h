@@ -26,7 +26,7 @@ struct GeneratedSource {
 };
 
 // HIP source in UTF-8. Immutable, cheap to copy and safe to share between threads.
-class Source {
+class HIPJIT_API Source {
  public:
   // `name` is what messages and __FILE__ call it.
   static Source text(std::string text, std::string name = "source.hip");

@@ -4,10 +4,12 @@
 #include <string_view>
 #include <utility>
 
+#include "hipjit/detail.h"
+
 namespace hipjit {
 
 // What code is compiled for.
-class Target {
+class HIPJIT_API Target {
  public:
   // Takes "gfx942", "gfx90a:sramecc+:xnack-", "sm_90" or "host", in any case and with features in any order.
   // Throws kUnknownTarget for any other form. Whether the compiler knows the target shows when it compiles.

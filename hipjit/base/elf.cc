@@ -1,5 +1,7 @@
 #include "hipjit/base/elf.h"
 
+#include <algorithm>
+
 #include "hipjit/base/digest.h"
 
 namespace hipjit {
@@ -88,6 +90,18 @@ std::vector<std::string_view> Elf::dynamic_strings(std::int64_t tag) const {
     if (raw.d_tag == tag) strings.push_back(string_at(section(dynamic.header.sh_link).bytes, raw.d_un.d_val));
   }
   return strings;
+}
+
+std::string_view elf_image(const void* start) {
+  const auto* bytes = static_cast<const char*>(start);
+  const auto header = value_at<Elf64_Ehdr>({bytes, sizeof(Elf64_Ehdr)}, 0);
+  const std::string_view table(bytes + header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
+  std::uint64_t size = std::max(header.e_shoff + table.size(), header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr));
+  for (std::size_t at = 0; at < table.size(); at += sizeof(Elf64_Shdr)) {
+    const auto section = value_at<Elf64_Shdr>(table, at);
+    if (section.sh_type != SHT_NOBITS) size = std::max(size, section.sh_offset + section.sh_size);
+  }
+  return {bytes, size};
 }
 
 }  // namespace hipjit

@@ -47,4 +47,7 @@ class Elf {
   std::vector<ElfSection> sections_;
 };
 
+// A whole ELF file in memory, whose length only its own tables tell. Unlike the rest, this trusts the bytes.
+std::string_view elf_image(const void* start);
+
 }  // namespace hipjit

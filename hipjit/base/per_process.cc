@@ -7,9 +7,10 @@
 #include <vector>
 
 namespace hipjit {
-namespace {
 
-std::atomic<unsigned> generation{0};
+std::atomic<unsigned> current_generation{0};
+
+namespace {
 
 struct Descriptors {
   std::mutex mutex;
@@ -23,7 +24,7 @@ Descriptors& descriptors() {
                    [] {
                      for (const int fd : descriptors().open) close(fd);
                      descriptors().open.clear();
-                     generation.fetch_add(1, std::memory_order_relaxed);
+                     current_generation.fetch_add(1, std::memory_order_relaxed);
                      descriptors().mutex.unlock();
                    });
     return new Descriptors;
@@ -35,7 +36,7 @@ Descriptors& descriptors() {
 
 unsigned fork_generation() noexcept {
   descriptors();
-  return generation.load(std::memory_order_relaxed);
+  return current_generation.load(std::memory_order_relaxed);
 }
 
 void close_in_children(int fd) {

@@ -7,6 +7,9 @@
 
 namespace hipjit {
 
+// What fork_generation() gives, for a reader that has called it before.
+extern std::atomic<unsigned> current_generation;
+
 // A number that changes in a forked child.
 unsigned fork_generation() noexcept;
 
@@ -44,7 +47,9 @@ class PerProcess {
     const Slot* abandoned;  // stays reachable, for leak checkers
     T value;
   };
-  static bool is_ours(const Slot* slot) { return slot != nullptr && slot->generation == fork_generation(); }
+  static bool is_ours(const Slot* slot) {
+    return slot != nullptr && slot->generation == current_generation.load(std::memory_order_relaxed);
+  }
 
   std::atomic<Slot*> slot_{nullptr};
 };

@@ -15,6 +15,8 @@ std::uint64_t LaunchCheck::check(const LaunchConfig& launch) const {
     refuse(cat(threads, " threads a block, over its launch bounds"), threads, kernel_.max_threads);
   }
 
+  if (launch.cluster != Dim3{}) check_cluster(launch);
+
   const std::uint64_t dynamic = launch.shared_bytes == 0 ? stated_shared_ : launch.shared_bytes;
   if (dynamic < stated_shared_) {
     throw Error(ErrorCode::kInvalidArgument,
@@ -42,6 +44,24 @@ void LaunchCheck::check_dimension(std::size_t axis, std::int64_t grid, std::int6
   if (blocks * threads > limits_.grid_threads) {
     refuse(cat("grid.", name, " * block.", name, " = ", blocks * threads), blocks * threads, limits_.grid_threads);
   }
+}
+
+void LaunchCheck::check_cluster(const LaunchConfig& launch) const {
+  // HIP would drop the cluster of a cooperative launch without a word.
+  if (limits_.cluster_blocks == 1 || launch.cooperative) {
+    throw Error(ErrorCode::kUnsupported, cat("kernel ", kernel_.name, " is given a cluster, which is unsupported ",
+                                             launch.cooperative ? "in a cooperative launch" : cat("on ", place_)));
+  }
+  const Dim3& cluster = launch.cluster;
+  const Dim3& grid = launch.grid;
+  const auto divides = [](std::int64_t part, std::int64_t whole) { return part >= 1 && whole % part == 0; };
+  if (!divides(cluster.x, grid.x) || !divides(cluster.y, grid.y) || !divides(cluster.z, grid.z)) {
+    throw Error(ErrorCode::kInvalidArgument,
+                cat("kernel ", kernel_.name, " is given a cluster of ", cluster.x, " x ", cluster.y, " x ", cluster.z,
+                    ", which does not divide its grid of ", grid.x, " x ", grid.y, " x ", grid.z));
+  }
+  const auto blocks = static_cast<std::uint64_t>(std::min<std::int64_t>(cluster.x * cluster.y, INT32_MAX) * cluster.z);
+  if (blocks > limits_.cluster_blocks) refuse(cat(blocks, " blocks a cluster"), blocks, limits_.cluster_blocks);
 }
 
 void LaunchCheck::refuse(const std::string& what, std::uint64_t requested, std::uint64_t allowed) const {

@@ -19,9 +19,9 @@ bool is_plain_name(std::string_view name);
 Strings split_type_list(std::string_view list);
 
 struct Demangled {
-  bool mangled = false;
-  std::string name;    // canonical, without return type or parameters; the symbol itself if it is not mangled
-  Strings parameters;  // their types
+  bool mangled = false;  // as a function
+  std::string name;      // canonical, without return type or parameters; the symbol itself if it is not mangled
+  Strings parameters;    // their types
 };
 Demangled demangle(const std::string& symbol);
 

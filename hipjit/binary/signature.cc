@@ -91,6 +91,19 @@ void SignatureCheck::check_count(std::size_t count) const {
                       : ""));
 }
 
+void SignatureCheck::check_packed(std::size_t bytes) const {
+  std::size_t needed = 0;
+  std::size_t alignment = 1;  // at most: no type is aligned to more than divides both its size and its offset
+  for (const ArgumentInfo& argument : kernel_.arguments) {
+    needed = std::max(needed, std::size_t{argument.offset} + argument.size);
+    const std::size_t bits = argument.size | argument.offset;
+    alignment = std::max(alignment, bits & -bits);
+  }
+  if (bytes >= needed && bytes <= (needed + alignment - 1) / alignment * alignment) return;
+  throw Error(ErrorCode::kSignatureMismatch,
+              cat("kernel ", kernel_.name, " takes ", needed, " bytes of arguments, but is given ", bytes));
+}
+
 void SignatureCheck::check_argument(std::size_t index, const detail::ArgumentType& given) const {
   const ArgumentInfo& wanted = kernel_.arguments[index];
   const bool is_pointer = given.shape.indirections > 0;

@@ -8,7 +8,7 @@
 
 namespace hipjit {
 
-// Compares the caller's argument types with a kernel's. Both checks throw kSignatureMismatch, and allocate only then.
+// Compares the caller's argument types with a kernel's. The checks throw kSignatureMismatch, and allocate only then.
 // The kernel must outlive it.
 class SignatureCheck {
  public:
@@ -16,6 +16,9 @@ class SignatureCheck {
 
   void check_count(std::size_t count) const;
   void check_argument(std::size_t index, const detail::ArgumentType& given) const;
+
+  // Of one buffer with all arguments, which may end in the padding that a struct of them would have.
+  void check_packed(std::size_t bytes) const;
 
  private:
   const KernelInfo& kernel_;

@@ -50,7 +50,8 @@ Limits amd_limits(std::string_view processor) {
           {1024, 1024, 1024},
           {kInt32Max, kInt32Max / 1024, kInt32Max / 1024},
           kUint32Max,
-          generation >= 10 ? 32U : 64U};
+          generation >= 10 ? 32U : 64U,
+          generation == 12 && series == '5' ? 16U : 1U};
 }
 
 Limits nvidia_limits(std::string_view processor) {
@@ -75,6 +76,7 @@ Limits nvidia_limits(std::string_view processor) {
                                                                                    {121, 99}});
   const auto capability = parse_number(processor.substr(3, processor.find_last_of("0123456789") - 2));
   Limits limits{kNoLimit, 1024, {1024, 1024, 64}, {kInt32Max, 65535, 65535}, kNoLimit, 32};
+  if (capability >= 90) limits.cluster_blocks = 8;  // the most that every such GPU takes
   for (const auto& [known, kib] : kShared) {
     if (capability == known) limits.shared_bytes = kib * kKiB;
   }

@@ -26,7 +26,4 @@ std::unique_ptr<Backend> load_hip(const std::string& library);
 std::unique_ptr<Backend> load_cuda(const std::string& library);
 std::unique_ptr<Backend> load_host();
 
-// Whether exit() has gone so far that a runtime may be gone. Handles in globals are destroyed after that.
-bool is_exiting();
-
 }  // namespace hipjit::driver

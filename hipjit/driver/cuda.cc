@@ -1,77 +1,24 @@
 // A device is its primary context, which is the one that CUDA's runtime API, and so HIP on NVIDIA, uses.
-#include "hipjit/base/library.h"
-#include "hipjit/driver/gpu_device.h"
+// A CUdevice is its ordinal.
+#include <mutex>
+
+#include "hipjit/driver/gpu_backend.h"
 
 namespace hipjit::driver {
 namespace {
 
-class Cuda : public Backend {
+class Cuda : public GpuBackend {
  public:
-  struct Context {
-    void* handle;
-    int ordinal;
-  };
-
-  class Scope {
-   public:
-    Scope(const Cuda& cuda, Context context) : cuda_(cuda) {
-      cuda.get_context_(&before_);
-      if (before_ == context.handle) return;
-      check(cuda, cuda.set_context_(context.handle), "switch to the device");
-      // A thread with no context is on device 0 already, so that one can stay.
-      restore_ = before_ != nullptr || context.ordinal != 0;
-    }
-    Scope(const Scope&) = delete;
-    Scope& operator=(const Scope&) = delete;
-    ~Scope() {
-      if (restore_) cuda_.set_context_(before_);
-    }
-
-   private:
-    const Cuda& cuda_;
-    void* before_ = nullptr;
-    bool restore_ = false;
-  };
-
-  explicit Cuda(const std::string& path) {
-    const Library library(path);
-    library.bind(api.init, "cuInit");
-    library.bind(api.get_device_count, "cuDeviceGetCount");
-    library.bind(api.get_attribute, "cuDeviceGetAttribute");
-    library.bind(api.get_name, "cuDeviceGetName");
-    library.bind(api.synchronize, "cuCtxSynchronize");
-    library.bind(api.load_module, "cuModuleLoadData");
-    library.bind(api.unload_module, "cuModuleUnload");
-    library.bind(api.get_function, "cuModuleGetFunction");
-    library.bind(api.launch, "cuLaunchKernel");
-    library.bind(api.create_stream, "cuStreamCreate");
-    library.bind(api.destroy_stream, "cuStreamDestroy_v2");
-    library.bind(api.synchronize_stream, "cuStreamSynchronize");
-    library.bind(api.allocate, "cuMemAlloc_v2");
-    library.bind(api.free, "cuMemFree_v2");
-    library.bind(api.copy_to_device, "cuMemcpyHtoD_v2");
-    library.bind(api.copy_to_host, "cuMemcpyDtoH_v2");
-    library.bind(set_function_attribute, "cuFuncSetAttribute");
-    library.bind(get_device_, "cuDeviceGet");
-    library.bind(retain_context_, "cuDevicePrimaryCtxRetain");
-    library.bind(get_context_, "cuCtxGetCurrent");
-    library.bind(set_context_, "cuCtxSetCurrent");
+  explicit Cuda(const std::string& path) : GpuBackend(path, "cu") {
     library.bind(get_context_device_, "cuCtxGetDevice");
     library.bind(get_error_name_, "cuGetErrorName");
-    if (const int status = api.init(0); status != 0) {
-      throw Error(ErrorCode::kNoDevice, cat(path, " finds no GPU: ", describe(status)));
-    }
+    initialise();
   }
 
-  [[nodiscard]] std::string describe(int status) const {
+  [[nodiscard]] std::string describe(int status) const override {
     const char* name = nullptr;
     get_error_name_(status, &name);
     return cat(name != nullptr ? name : "error", " (", status, ")");
-  }
-
-  int device_count() override {
-    int count = 0;
-    return api.get_device_count(&count) == 0 ? count : 0;
   }
   int current_ordinal() override {
     int device = 0;
@@ -79,40 +26,135 @@ class Cuda : public Backend {
   }
   std::unique_ptr<Device> open(int ordinal) override;
 
-  GpuApi api{};
-  int (*set_function_attribute)(void*, int, int) = nullptr;
-
  private:
-  int (*get_device_)(int*, int) = nullptr;
-  int (*retain_context_)(void**, int) = nullptr;
-  int (*get_context_)(void**) = nullptr;
-  int (*set_context_)(void*) = nullptr;
+  [[nodiscard]] Api calls(int ordinal) const;
+
   int (*get_context_device_)(int*) = nullptr;
   int (*get_error_name_)(int, const char**) = nullptr;
 };
 
-class CudaDevice : public GpuDevice<Cuda> {
+// The context is made on first use: it takes hundreds of megabytes, which listing devices should not cost.
+class CudaDevice : public Device {
  public:
-  using GpuDevice::GpuDevice;
-
-  // Without this, a launch may have no more than 48 KiB of shared memory.
-  void* function(void* module, const KernelInfo& kernel) override {
-    void* found = GpuDevice::function(module, kernel);
-    call("allow a kernel all shared memory", runtime_.set_function_attribute, found, cuda::kFunctionMaxDynamicShared,
-         static_cast<int>(properties().limits.shared_bytes - kernel.shared_bytes));
-    return found;
+  CudaDevice(const Cuda& cuda, Properties found, Api calls) : Device(std::move(found), std::move(calls)), cuda_(cuda) {
+    cuda.library.bind(retain_, "cuDevicePrimaryCtxRetain");
+    cuda.library.bind(get_current_, "cuCtxGetCurrent");
+    cuda.library.bind(set_current_, "cuCtxSetCurrent");
+    get_id_ = cuda.find<void*, unsigned long long*>("cuCtxGetId");
+    api.reset = [this, reset = cuda.find<int>("cuDevicePrimaryCtxReset_v2")] {
+      context_ = nullptr;
+      id_ = kNoId;
+      return reset(properties().ordinal);
+    };
+    api.enable_peer = [enable = cuda.find<void*, unsigned>("cuCtxEnablePeerAccess")](Device* peer) {
+      return enable(static_cast<CudaDevice*>(peer)->live_context(), 0);
+    };
   }
+
+ private:
+  static constexpr unsigned long long kNoId = ~0ULL;
+
+  // A reset keeps the context's handle but changes its id. Drivers before CUDA 12 give no ids, so there a reset by the
+  // application goes unseen.
+  bool has_our_id(void* context) const {
+    unsigned long long id = 0;
+    return get_id_ != nullptr && get_id_(context, &id) == 0 && id == id_.load(std::memory_order_acquire);
+  }
+  bool is_live(void* context) const { return context != nullptr && (get_id_ == nullptr || has_our_id(context)); }
+
+  void* live_context() {
+    if (void* context = context_; is_live(context)) return context;
+    const std::lock_guard lock(mutex_);
+    void* context = context_;
+    if (is_live(context)) return context;
+    if (context != nullptr) start_epoch();
+    check(retain_(&context, properties().ordinal), "open the device");
+    unsigned long long id = kNoId;
+    if (get_id_ != nullptr) check(get_id_(context, &id), "open the device");
+    id_ = id;
+    return context_ = context;
+  }
+
+  std::optional<std::intptr_t> enter() override {
+    if (has_our_id(nullptr)) return std::nullopt;
+    void* before = nullptr;
+    get_current_(&before);
+    void* context = live_context();
+    if (before == context) return std::nullopt;
+    check(set_current_(context), "switch to the device");
+    // A thread with no context is on device 0 already, so that one can stay.
+    if (before == nullptr && properties().ordinal == 0) return std::nullopt;
+    return reinterpret_cast<std::intptr_t>(before);
+  }
+  void leave(std::intptr_t before) noexcept override {
+    set_current_(reinterpret_cast<void*>(before));  // NOLINT(performance-no-int-to-ptr): it was a pointer
+  }
+  [[nodiscard]] std::string describe(int status) const override { return cuda_.describe(status); }
+
+  const Cuda& cuda_;
+  int (*retain_)(void**, int) = nullptr;
+  int (*get_current_)(void**) = nullptr;
+  int (*set_current_)(void*) = nullptr;
+  int (*get_id_)(void*, unsigned long long*) = nullptr;  // of the current context, if given none
+  std::mutex mutex_;
+  std::atomic<void*> context_{nullptr};
+  std::atomic<unsigned long long> id_{kNoId};
 };
 
+cuda::KernelNode node_of(const KernelCall& call) {
+  return {call.function, call.grid, call.block, call.shared_bytes, call.arguments, nullptr};
+}
+
+// Every driver since CUDA 11 has the functions that are adapted here.
+Api Cuda::calls(int ordinal) const {
+  Api api;
+#define HIPJIT_BIND(name, hip, cuda, ...) bind(api.name, #cuda);
+  HIPJIT_COMMON_CALLS(HIPJIT_BIND)
+  HIPJIT_NEWER_CALLS(HIPJIT_BIND)
+#undef HIPJIT_BIND
+  bind(api.copy, "cuMemcpyAsync");
+  const auto get_state = find<int, unsigned*, int*>("cuDevicePrimaryCtxGetState");
+  api.get_flags = [=](unsigned* flags) {
+    int active = 0;
+    return get_state(ordinal, flags, &active);
+  };
+  const auto set_flags = find<int, unsigned>("cuDevicePrimaryCtxSetFlags_v2");
+  api.set_flags = [=, get_flags = api.get_flags](unsigned scheduling) {
+    constexpr unsigned kMapsHostMemory = 8;  // always reported, and refused when set
+    unsigned flags = 0;
+    get_flags(&flags);
+    return set_flags(ordinal, (flags & ~(kSchedulingMask | kMapsHostMemory)) | scheduling);
+  };
+  // Without this, a launch may have no more than 48 KiB of shared memory.
+  api.allow_shared_memory = [set = find<void*, int, int>("cuFuncSetAttribute")](void* function, unsigned bytes) {
+    return set(function, cuda::kFunctionMaxDynamicShared, static_cast<int>(bytes));
+  };
+  const auto suggest = find<int*, int*, void*, void*, std::size_t, int>("cuOccupancyMaxPotentialBlockSize");
+  api.suggest_block = [suggest](int* threads, void* function, std::size_t shared, int most) {
+    int grid = 0;
+    return suggest(&grid, threads, function, nullptr, shared, most);
+  };
+  const auto add = find<void**, void*, void* const*, std::size_t, cuda::KernelNode*>("cuGraphAddKernelNode");
+  api.add_kernel = [add](void** node, void* graph, void* const* after, std::size_t count, const KernelCall* call) {
+    cuda::KernelNode parameters = node_of(*call);
+    return add(node, graph, after, count, &parameters);
+  };
+  const auto update = find<void*, void*, cuda::KernelNode*>("cuGraphExecKernelNodeSetParams");
+  api.update_kernel = [update](void* exec, void* node, const KernelCall* call) {
+    cuda::KernelNode parameters = node_of(*call);
+    return update(exec, node, &parameters);
+  };
+  if (attribute(ordinal, cuda::kClusterLaunch) == 0) api.launch_extended = nullptr;
+  return api;
+}
+
 std::unique_ptr<Device> Cuda::open(int ordinal) {
-  int device = 0;
-  Context context{nullptr, ordinal};
-  check(*this, get_device_(&device, ordinal), "open the device");
-  check(*this, retain_context_(&context.handle, device), "open the device");
-  const Target target = Target::parse(cat("sm_", attribute_of(*this, device, cuda::kCapabilityMajor),
-                                          attribute_of(*this, device, cuda::kCapabilityMinor)));
-  return std::make_unique<CudaDevice>(*this, context,
-                                      properties_of(*this, device, cat("cuda:", ordinal), target, cuda::kLimits));
+  const Target target = Target::parse(cat("sm_", attribute(ordinal, cuda::kAttributes.capability_major),
+                                          attribute(ordinal, cuda::kAttributes.capability_minor)));
+  Api api = calls(ordinal);
+  Properties found = properties("cuda", ordinal, target, cuda::kAttributes, api);
+  found.driver_version = {version() / 1000, version() / 10 % 100};
+  return std::make_unique<CudaDevice>(*this, std::move(found), std::move(api));
 }
 
 }  // namespace

@@ -1,62 +1,121 @@
 // HIP, CUDA and the host behind one interface.
 #pragma once
 
-#include <cstddef>
+#include <atomic>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
-#include "hipjit/binary.h"
 #include "hipjit/config.h"
 #include "hipjit/device.h"
+#include "hipjit/driver/api.h"
 
 namespace hipjit::driver {
 
+// What is left to release after a reset.
+enum class ResetKeeps : std::uint8_t { kNothing, kModules, kEverything };
+
 struct Properties {
   std::string id;
+  int ordinal;
   std::string name;
   Target target;
   Limits limits;
+  Version capability{};
+  Version driver_version{};
+  ResetKeeps reset_keeps = ResetKeeps::kNothing;
+  const void* backend = nullptr;  // devices can be peers only if this is the same
 };
 
-// Thread-safe. Handles are the vendor's own. Every call leaves the current device as it found it, and throws kDriver
-// or kOutOfMemory on failure; those that release something never throw, and do nothing once the process is exiting.
+// Thread-safe. `action` completes "cannot ..." in the message of a kDriver, kOutOfMemory or kUnsupported.
 class Device {
  public:
-  explicit Device(Properties properties) : properties_(std::move(properties)) {}
+  // Makes the device current for its own life.
+  class Scope {
+   public:
+    explicit Scope(Device& device) : device_(device), before_(device.enter()) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() {
+      if (before_) device_.leave(*before_);
+    }
+
+   private:
+    Device& device_;
+    std::optional<std::intptr_t> before_;
+  };
+
+  Device(Properties properties, Api calls) : api(std::move(calls)), properties_(std::move(properties)) {}
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
 
   [[nodiscard]] const Properties& properties() const { return properties_; }
+  // Grows with each reset. One by the application shows once a Scope has been entered.
+  [[nodiscard]] std::uint32_t epoch() const { return epoch_.load(std::memory_order_acquire); }
 
-  virtual void synchronize() = 0;
+  // Returns the call's status. The caller holds a Scope.
+  template <class Member, class... Arguments>
+  int attempt(std::string_view action, Member member, Arguments... arguments) {
+    if (!(api.*member)) throw_unsupported(action);
+    return (api.*member)(arguments...);
+  }
+  void check(int status, std::string_view action) {
+    if (status != 0) throw_status(status, action);
+  }
+  // Whether the status is the failure that the caller expects. Throws for any other failure.
+  bool failed_with(int expected, int status, std::string_view action);
 
-  // `code` must outlive the module.
-  virtual void* load_module(std::string_view code) = 0;
-  // Waits for the launches that may still use it.
-  virtual void unload_module(void* module) noexcept = 0;
-  // Lives as long as the module.
-  virtual void* function(void* module, const KernelInfo& kernel) = 0;
-  // The launch has been checked, and `shared_bytes` replaces its own. Allocates nothing on a GPU.
-  virtual void launch(void* function, const LaunchConfig& config, std::uint64_t shared_bytes,
-                      const void* const* arguments) = 0;
+  template <class Member, class... Arguments>
+  void call(std::string_view action, Member member, Arguments... arguments) {
+    const Scope scope(*this);
+    check(attempt(action, member, arguments...), action);
+  }
+  // For a call whose first parameter receives a handle.
+  template <class Member, class... Arguments>
+  void* make(std::string_view action, Member member, Arguments... arguments) {
+    void* handle = nullptr;
+    call(action, member, &handle, arguments...);
+    return handle;
+  }
 
-  virtual void* create_stream() = 0;
-  virtual void destroy_stream(void* stream) noexcept = 0;
-  virtual void synchronize_stream(void* stream) = 0;
+  // The caller holds a Scope. These allocate nothing on a GPU.
+  void launch(const KernelCall& call, void* stream);
+  void launch_cooperative(const KernelCall& call, void* stream);
+  void launch_clusters(const KernelCall& call, const Size3& cluster, void* stream);
+  // The default stream answers for the streams that are ordered with it.
+  bool is_capturing(void* stream);
 
-  virtual void* allocate(std::size_t bytes) = 0;
-  virtual void free(void* memory) noexcept = 0;
-  virtual void copy_to_device(void* to, const void* from, std::size_t bytes) = 0;
-  virtual void copy_to_host(void* to, const void* from, std::size_t bytes) = 0;
+  void reset();
+  // Keeps a failure that was handled here from showing in the application's own hipGetLastError().
+  virtual void forget_error() {}
+
+  Api api;
+
+ protected:
+  void start_epoch() { ++epoch_; }
 
  private:
+  // Returns what leave() needs to make the earlier device current, if that was another.
+  virtual std::optional<std::intptr_t> enter() { return std::nullopt; }
+  virtual void leave(std::intptr_t /*before*/) noexcept {}
+  [[nodiscard]] virtual std::string describe(int status) const;
+
+  [[noreturn]] void throw_unsupported(std::string_view action) const;
+  [[noreturn]] void throw_status(int status, std::string_view action);
+
   Properties properties_;
+  std::atomic<std::uint32_t> epoch_{0};
 };
 
-// As hipjit::Device::open(); an empty id means the default. The device lives as long as the process.
+// As hipjit::Device's open() and list(); an empty id means the default. A device lives as long as the process.
 Device& open_device(std::string_view id, const Config& config);
+std::vector<Device*> list_devices(const std::vector<int>& ordinals, const Config& config);
+
+// Whether exit() has gone so far that a runtime may be gone. Handles in globals are destroyed after that.
+bool is_exiting();
 
 }  // namespace hipjit::driver

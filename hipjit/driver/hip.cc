@@ -1,92 +1,135 @@
-#include "hipjit/base/library.h"
-#include "hipjit/driver/gpu_device.h"
+#include "hipjit/driver/gpu_backend.h"
+#include "hipjit/error.h"
 
 namespace hipjit::driver {
 namespace {
 
-class Hip : public Backend {
+class Hip : public GpuBackend {
  public:
-  using Context = int;
-
-  class Scope {
-   public:
-    Scope(const Hip& hip, int ordinal) : hip_(hip), ordinal_(ordinal), before_(hip.current()) {
-      if (before_ != ordinal_) check(hip, hip.set_device_(ordinal_), "switch to the device");
-    }
-    Scope(const Scope&) = delete;
-    Scope& operator=(const Scope&) = delete;
-    ~Scope() {
-      if (before_ != ordinal_) hip_.set_device_(before_);
-    }
-
-   private:
-    const Hip& hip_;
-    int ordinal_;
-    int before_;
-  };
-
-  explicit Hip(const std::string& path) : library_(path) {
-    library_.bind(api.init, "hipInit");
-    library_.bind(api.get_device_count, "hipGetDeviceCount");
-    library_.bind(api.get_attribute, "hipDeviceGetAttribute");
-    library_.bind(api.get_name, "hipDeviceGetName");
-    library_.bind(api.synchronize, "hipDeviceSynchronize");
-    library_.bind(api.load_module, "hipModuleLoadData");
-    library_.bind(api.unload_module, "hipModuleUnload");
-    library_.bind(api.get_function, "hipModuleGetFunction");
-    library_.bind(api.launch, "hipModuleLaunchKernel");
-    library_.bind(api.create_stream, "hipStreamCreateWithFlags");
-    library_.bind(api.destroy_stream, "hipStreamDestroy");
-    library_.bind(api.synchronize_stream, "hipStreamSynchronize");
-    library_.bind(api.allocate, "hipMalloc");
-    library_.bind(api.free, "hipFree");
-    library_.bind(api.copy_to_device, "hipMemcpyHtoD");
-    library_.bind(api.copy_to_host, "hipMemcpyDtoH");
-    library_.bind(get_device_, "hipGetDevice");
-    library_.bind(set_device_, "hipSetDevice");
-    library_.bind(get_error_name_, "hipGetErrorName");
-    // With no GPU, ROCm 6 says hipErrorNoDevice and ROCm 5 hipErrorInvalidDevice.
-    if (const int status = api.init(0); status != 0) {
-      throw Error(ErrorCode::kNoDevice, cat(path, " finds no GPU: ", describe(status)));
-    }
+  explicit Hip(const std::string& path) : GpuBackend(path, "hip") {
+    library.bind(set_device, "hipSetDevice");
+    library.bind(take_last_error, "hipGetLastError");
+    library.bind(get_device_, "hipGetDevice");
+    library.bind(get_error_name_, "hipGetErrorName");
+    initialise();
   }
 
-  [[nodiscard]] std::string describe(int status) const { return cat(get_error_name_(status), " (", status, ")"); }
-
-  int device_count() override {
-    int count = 0;
-    return api.get_device_count(&count) == 0 ? count : 0;
+  [[nodiscard]] std::string describe(int status) const override {
+    return cat(get_error_name_(status), " (", status, ")");
   }
-  int current_ordinal() override { return current(); }
-
-  std::unique_ptr<Device> open(int ordinal) override {
-    return std::make_unique<GpuDevice<Hip>>(
-        *this, ordinal, properties_of(*this, ordinal, cat("hip:", ordinal), target_of(ordinal), hip::kLimits));
-  }
-
-  GpuApi api{};
-
- private:
-  [[nodiscard]] int current() const {
+  int current_ordinal() override {
     int ordinal = 0;
-    check(*this, get_device_(&ordinal), "find the current device");
+    check(get_device_(&ordinal), "find the current device");
     return ordinal;
   }
+  std::unique_ptr<Device> open(int ordinal) override;
 
-  [[nodiscard]] Target target_of(int ordinal) const {
-    auto get_properties = library_.find<int (*)(void*, int)>("hipGetDevicePropertiesR0600");
-    const std::size_t offset = get_properties != nullptr ? hip::kArchOffsetR0600 : hip::kArchOffset;
-    if (get_properties == nullptr) library_.bind(get_properties, "hipGetDeviceProperties");
-    alignas(16) std::array<char, 8192> properties{};  // several times any release's structure
-    check(*this, get_properties(properties.data(), ordinal), "query the device");
-    return Target::parse(&properties[offset]);
-  }
+  int (*set_device)(int) = nullptr;
+  int (*take_last_error)() = nullptr;
 
-  Library library_;
+ private:
+  [[nodiscard]] Target target_of(int ordinal) const;
+  [[nodiscard]] Api calls() const;
+
   int (*get_device_)(int*) = nullptr;
-  int (*set_device_)(int) = nullptr;
   const char* (*get_error_name_)(int) = nullptr;
 };
+
+class HipDevice : public Device {
+ public:
+  HipDevice(Hip& hip, Properties properties, Api calls) : Device(std::move(properties), std::move(calls)), hip_(hip) {
+    if (!api.launch_cooperative) return;
+    // The runtime would run it at once, and leave it out of the graph.
+    api.launch_cooperative = [this, launch = api.launch_cooperative](
+                                 void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                                 unsigned block_y, unsigned block_z, unsigned shared, void* stream, void** arguments) {
+      if (stream != nullptr && is_capturing(stream)) {
+        throw Error(ErrorCode::kUnsupported, "HIP cannot capture a cooperative launch");
+      }
+      return launch(function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, arguments);
+    };
+  }
+
+  void forget_error() override { hip_.take_last_error(); }
+
+ private:
+  std::optional<std::intptr_t> enter() override {
+    const int before = hip_.current_ordinal();
+    if (before == properties().ordinal) return std::nullopt;
+    check(hip_.set_device(properties().ordinal), "switch to the device");
+    return before;
+  }
+  void leave(std::intptr_t before) noexcept override { hip_.set_device(static_cast<int>(before)); }
+  [[nodiscard]] std::string describe(int status) const override { return hip_.describe(status); }
+
+  Hip& hip_;
+};
+
+hip::KernelNode node_of(const KernelCall& call) {
+  return {call.block, nullptr, call.function, call.grid, call.arguments, call.shared_bytes};
+}
+
+Target Hip::target_of(int ordinal) const {
+  auto get_properties = find<void*, int>("hipGetDevicePropertiesR0600");
+  const std::size_t offset = get_properties != nullptr ? hip::kArchOffsetR0600 : hip::kArchOffset;
+  if (get_properties == nullptr) library.bind(get_properties, "hipGetDeviceProperties");
+  alignas(16) std::array<char, 8192> bytes{};  // several times any release's structure
+  check(get_properties(bytes.data(), ordinal), "query the device");
+  return Target::parse(&bytes[offset]);
+}
+
+Api Hip::calls() const {
+  Api api;
+#define HIPJIT_BIND(name, hip, cuda, ...) bind(api.name, #hip);
+  HIPJIT_COMMON_CALLS(HIPJIT_BIND)
+  HIPJIT_NEWER_CALLS(HIPJIT_BIND)
+#undef HIPJIT_BIND
+  bind(api.reset, "hipDeviceReset");
+  bind(api.get_flags, "hipGetDeviceFlags");
+  bind(api.set_flags, "hipSetDeviceFlags");
+  if (const auto enable = find<int, unsigned>("hipDeviceEnablePeerAccess")) {
+    api.enable_peer = [enable](Device* peer) { return enable(peer->properties().ordinal, 0); };
+  }
+  if (const auto suggest = find<int*, int*, void*, std::size_t, int>("hipModuleOccupancyMaxPotentialBlockSize")) {
+    api.suggest_block = [suggest](int* threads, void* function, std::size_t shared, int most) {
+      int grid = 0;
+      return suggest(&grid, threads, function, shared, most);
+    };
+  }
+  if (const auto copy = find<void*, const void*, std::size_t, int, void*>("hipMemcpyAsync")) {
+    api.copy = [copy](void* to, const void* from, std::size_t bytes, void* stream) {
+      return copy(to, from, bytes, hip::kCopyByAddress, stream);
+    };
+  }
+  if (const auto add = find<void**, void*, void* const*, std::size_t, hip::KernelNode*>("hipGraphAddKernelNode")) {
+    api.add_kernel = [add](void** node, void* graph, void* const* after, std::size_t count, const KernelCall* call) {
+      hip::KernelNode parameters = node_of(*call);
+      return add(node, graph, after, count, &parameters);
+    };
+  }
+  if (const auto update = find<void*, void*, hip::KernelNode*>("hipGraphExecKernelNodeSetParams")) {
+    api.update_kernel = [update](void* exec, void* node, const KernelCall* call) {
+      hip::KernelNode parameters = node_of(*call);
+      return update(exec, node, &parameters);
+    };
+  }
+  // The one flag that it takes was numbered 0 in early releases.
+  if (api.open_ipc_handle) {
+    api.open_ipc_handle = [open = api.open_ipc_handle](void** memory, IpcBytes handle, unsigned flags) {
+      const int status = open(memory, handle, flags);
+      return status == kInvalidValue ? open(memory, handle, 0) : status;
+    };
+  }
+  return api;
+}
+
+std::unique_ptr<Device> Hip::open(int ordinal) {
+  Api api = calls();
+  Properties found = properties("hip", ordinal, target_of(ordinal), hip::kAttributes, api);
+  found.driver_version = {version() / 10'000'000, version() / 100'000 % 100};
+  found.reset_keeps = ResetKeeps::kModules;
+  return std::make_unique<HipDevice>(*this, std::move(found), std::move(api));
+}
 
 }  // namespace
 

@@ -1,101 +1,131 @@
-// The CPU as a device. All work is done by the time the call that asks for it returns, so streams are only names.
-#include <dlfcn.h>
-#include <link.h>
+// The CPU as a device.
+#include <unistd.h>
 
-#include <cerrno>
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
-#include <map>
 
-#include "hipjit/base/file.h"
 #include "hipjit/base/per_process.h"
+#include "hipjit/base/spawn.h"
 #include "hipjit/binary/targets.h"
 #include "hipjit/driver/backends.h"
 #include "hipjit/driver/host_grid.h"
+#include "hipjit/driver/host_module.h"
+#include "hipjit/driver/host_queue.h"
 #include "hipjit/error.h"
 
 namespace hipjit::driver {
 namespace {
 
-// The loader takes a name that it has seen for the same library, and descriptor numbers come round again. So each
-// load spells the path in a way of its own.
-std::string unique_path_of(const Fd& file) {
-  static std::atomic<std::uint64_t> loads{0};
-  std::string path = "/proc/self/";
-  for (std::uint64_t bits = ++loads; bits != 0; bits >>= 1U) path += (bits & 1U) != 0 ? "./" : "/";
-  return cat(path, "fd/", file.get());
+constexpr std::size_t kAlignment = alignof(AlignedBytes);
+
+template <class Work>
+int submit(void* stream, const Work& work) {
+  is_host_capturing(stream) ? capture_on_host(stream, work) : work();
+  return 0;
 }
 
-class HostModule {
- public:
-  explicit HostModule(std::string_view code) : library_(nullptr, dlclose) {
-    const Fd file = memory_file("hipjit-module", code);
-    if (!file) throw Error(ErrorCode::kDriver, "cannot load a module from memory: " + error_text(errno));
-    library_.reset(dlopen(unique_path_of(file).c_str(), RTLD_NOW | RTLD_LOCAL));
-    link_map* map = nullptr;
-    void* state = library_ ? dlsym(library_.get(), std::string(host::kStateFunction).c_str()) : nullptr;
-    if (state == nullptr || dlinfo(library_.get(), RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) {
-      throw Error(ErrorCode::kDriver, cat("cannot load a module: ", dlerror()));
-    }
-    // A static kernel has no dynamic symbol.
-    const auto loaded = [&](const ElfSymbol& symbol) {
-      return reinterpret_cast<void*>(map->l_addr + symbol.raw.st_value);  // NOLINT(performance-no-int-to-ptr)
-    };
-    for (const auto& [kernel, record] : host::kernel_symbols(Elf(code))) {
-      kernels_[std::string(kernel.name)] = {loaded(kernel), static_cast<host::KernelRecord*>(loaded(record))->invoke,
-                                            reinterpret_cast<host::ThreadState* (*)()>(state)};
-    }
-  }
+template <class T>
+int fill(void* to, T value, std::size_t count, void* stream) {
+  return submit(stream, [=] { std::fill_n(static_cast<T*>(to), count, value); });
+}
 
-  HostKernel& kernel(const std::string& symbol) {
-    const auto found = kernels_.find(symbol);
-    if (found == kernels_.end()) throw Error(ErrorCode::kDriver, cat("cannot find ", symbol, " in its module"));
-    return found->second;
-  }
+void add_memory_calls(Api& api) {
+  api.get_memory = [](std::size_t* free, std::size_t* total) {
+    const auto bytes = [](int pages) { return static_cast<std::size_t>(sysconf(pages) * sysconf(_SC_PAGESIZE)); };
+    return *free = bytes(_SC_AVPHYS_PAGES), *total = bytes(_SC_PHYS_PAGES), 0;
+  };
+  api.allocate = [](void** memory, std::size_t bytes) {
+    return posix_memalign(memory, kAlignment, bytes) == 0 ? 0 : kOutOfMemory;
+  };
+  api.free = [](void* memory) { return std::free(memory), 0; };
+  api.allocate_in_stream = [allocate = api.allocate](void** memory, std::size_t bytes, void*) {
+    return allocate(memory, bytes);
+  };
+  api.free_in_stream = [](void* memory, void*) { return std::free(memory), 0; };
+  api.copy = [](void* to, const void* from, std::size_t bytes, void* stream) {
+    return submit(stream, [=] { std::memmove(to, from, bytes); });
+  };
+  api.fill8 = fill<unsigned char>;
+  api.fill16 = fill<unsigned short>;
+  api.fill32 = fill<unsigned>;
+  api.register_host = [](void*, std::size_t, unsigned) { return 0; };
+  api.unregister_host = [](void*) { return 0; };
+  api.get_device_pointer = [](void** pointer, void* host, unsigned) { return *pointer = host, 0; };
+}
 
- private:
-  std::unique_ptr<void, int (*)(void*)> library_;
-  std::map<std::string, HostKernel> kernels_;
-};
+void add_module_calls(Api& api) {
+  api.load_module = [](void** module, const void* code) { return *module = new HostModule(code), 0; };
+  api.unload_module = [](void* module) { return delete static_cast<HostModule*>(module), 0; };
+  api.get_function = [](void** function, void* module, const char* symbol) {
+    auto& functions = static_cast<HostModule*>(module)->functions;
+    const auto found = functions.find(symbol);
+    return found == functions.end() ? kNotFound : (*function = &found->second, 0);
+  };
+  api.get_variable = [](void** data, std::size_t* bytes, void* module, const char* symbol) {
+    const auto& variables = static_cast<HostModule*>(module)->variables;
+    const auto found = variables.find(symbol);
+    return found == variables.end() ? kNotFound : (*data = found->second.data(), *bytes = found->second.size(), 0);
+  };
+  // A core runs one block at a time, whatever its size.
+  api.get_occupancy = [](int* blocks, void*, int, std::size_t) { return *blocks = 1, 0; };
+  api.suggest_block = [](int* threads, void*, std::size_t, int most) { return *threads = std::min(256, most), 0; };
+}
+
+Properties host_properties() {
+  Limits limits = limits_of("host");
+  limits.multiprocessors = usable_cores();
+  return {.id = "host",
+          .ordinal = 0,
+          .name = "CPU",
+          .target = Target::parse("host"),
+          .limits = limits,
+          .reset_keeps = ResetKeeps::kEverything};
+}
 
 class HostDevice : public Device {
  public:
-  HostDevice() : Device({"host", "CPU", Target::parse("host"), limits_of("host")}) {}
-
-  void synchronize() override {}
-
-  void* load_module(std::string_view code) override { return std::make_unique<HostModule>(code).release(); }
-  void unload_module(void* module) noexcept override { delete static_cast<HostModule*>(module); }
-  void* function(void* module, const KernelInfo& kernel) override {
-    return &static_cast<HostModule*>(module)->kernel(kernel.symbol);
+  HostDevice() : Device(host_properties(), {}) {
+    api.synchronize = api.reset = [] { return 0; };
+    api.launch = [this](void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                        unsigned block_y, unsigned block_z, unsigned shared, void* stream, void** arguments, void**) {
+      const KernelCall call{function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared, arguments};
+      is_host_capturing(stream) ? capture_on_host(stream, with_own_arguments(call)) : run(call);
+      return 0;
+    };
+    add_memory_calls(api);
+    add_module_calls(api);
+    add_host_queue_calls(api, [this](const KernelCall& call) { return with_own_arguments(call); });
   }
 
-  void launch(void* function, const LaunchConfig& config, std::uint64_t /*shared_bytes*/,
-              const void* const* arguments) override {
-    const auto narrow = [](const Dim3& size) {
-      return std::array{static_cast<std::uint32_t>(size.x), static_cast<std::uint32_t>(size.y),
-                        static_cast<std::uint32_t>(size.z)};
-    };
+ private:
+  void run(const KernelCall& call) {
     const std::string failure =
-        runner_.get().run({*static_cast<HostKernel*>(function), narrow(config.grid), narrow(config.block), arguments});
+        runner_.get().run({static_cast<HostFunction*>(call.function)->kernel, call.grid, call.block, call.arguments});
     if (!failure.empty()) throw Error(ErrorCode::kDriver, "a kernel failed " + failure);
   }
 
-  void* create_stream() override { return allocate(1); }
-  void destroy_stream(void* stream) noexcept override { free(stream); }
-  void synchronize_stream(void* /*stream*/) override {}
-
-  void* allocate(std::size_t bytes) override {
-    constexpr std::size_t kAlignment = 256;  // as on a GPU
-    void* memory = nullptr;
-    if (posix_memalign(&memory, kAlignment, bytes) == 0) return memory;
-    throw Error(ErrorCode::kOutOfMemory, cat("cannot allocate ", bytes, " bytes"));
+  HostWork with_own_arguments(KernelCall call) {
+    struct Copies {
+      std::vector<std::vector<AlignedBytes>> values;
+      std::vector<void*> pointers;
+    };
+    const host::KernelRecord* record = static_cast<HostFunction*>(call.function)->record;
+    const auto* sizes_and_alignments = reinterpret_cast<const std::uint32_t*>(record + 1);
+    const auto copies = std::make_shared<Copies>();
+    for (std::size_t i = 0; i < record->argument_count; ++i) {
+      const std::size_t size = sizes_and_alignments[2 * i];
+      void* copy = copies->values.emplace_back(size / kAlignment + 1).data();
+      copies->pointers.push_back(std::memcpy(copy, call.arguments[i], size));
+    }
+    call.arguments = copies->pointers.data();
+    return [this, call, copies] { run(call); };
   }
-  void free(void* memory) noexcept override { std::free(memory); }
-  void copy_to_device(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
-  void copy_to_host(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
 
- private:
+  [[nodiscard]] std::string describe(int status) const override {
+    return status == kOutOfMemory ? "out of memory" : status == kNotSupported ? "unsupported" : "invalid argument";
+  }
+
   PerProcess<GridRunner> runner_;
 };
 

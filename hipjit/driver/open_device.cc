@@ -35,19 +35,49 @@ Backend& backend_for(Registry& registry, const std::string& kind, const Config& 
   return *backend;
 }
 
-Device& open_one(const std::string& kind, std::optional<std::uint64_t> ordinal, const Config& config) {
+struct Choice {
+  Strings kinds;  // to try in turn
+  std::optional<std::uint64_t> ordinal;
+};
+
+Choice parse_id(std::string_view id, const Config& config) {
+  const Strings parts = split(lower_case(trim(id)), ':');
+  if (parts.empty()) return {{"hip", "cuda"}, std::nullopt};
+  const auto ordinal = parts.size() == 2 ? parse_number(parts[1]) : std::nullopt;
+  if (is_among(parts[0], Strings{"hip", "cuda", "host"}) && (parts.size() == 1 || ordinal))
+    return {{parts[0]}, ordinal};
+  throw Error(ErrorCode::kInvalidArgument,
+              cat(id == config.device ? "HIPJIT_DEVICE: " : "", quote(id),
+                  " is no device; devices are hip, cuda and host, or with a number as in hip:1"));
+}
+
+// Opens the devices that `choose` numbers, on the first backend that has them all. Else gives none, and the causes.
+std::vector<Device*> open_first(const Strings& kinds, const Config& config, Strings& causes,
+                                const std::function<std::vector<std::int64_t>(Backend&)>& choose) {
   static auto* const kRegistry = new PerProcess<Registry>;  // never destroyed
   Registry& registry = kRegistry->get();
   const std::lock_guard lock(registry.mutex);
-  Backend& backend = backend_for(registry, kind, config);
-  const int count = backend.device_count();
-  if (ordinal.value_or(0) >= static_cast<std::uint64_t>(count)) {
-    throw Error(ErrorCode::kNoDevice, cat("it has ", count, count == 1 ? " device" : " devices"));
+  for (const std::string& kind : kinds) {
+    try {
+      Backend& backend = backend_for(registry, kind, config);
+      const int count = backend.device_count();
+      const auto refuse = [&] {
+        throw Error(ErrorCode::kNoDevice, cat("it has ", count, count == 1 ? " device" : " devices"));
+      };
+      if (count == 0) refuse();
+      std::vector<Device*> opened;
+      for (const std::int64_t ordinal : choose(backend)) {
+        if (ordinal < 0 || ordinal >= count) refuse();
+        std::unique_ptr<Device>& device = registry.devices[{&backend, ordinal}];
+        if (!device) device = backend.open(static_cast<int>(ordinal));
+        opened.push_back(device.get());
+      }
+      return opened;
+    } catch (const Error& error) {
+      causes.push_back(cat(kind, ": ", error.what()));
+    }
   }
-  const int chosen = ordinal ? static_cast<int>(*ordinal) : backend.current_ordinal();
-  std::unique_ptr<Device>& device = registry.devices[{&backend, chosen}];
-  if (!device) device = backend.open(chosen);
-  return *device;
+  return {};
 }
 
 }  // namespace
@@ -55,23 +85,27 @@ Device& open_one(const std::string& kind, std::optional<std::uint64_t> ordinal, 
 bool is_exiting() { return exiting.load(std::memory_order_relaxed); }
 
 Device& open_device(std::string_view id, const Config& config) {
-  const Strings parts = split(lower_case(trim(id)), ':');
-  const auto ordinal = parts.size() == 2 ? parse_number(parts[1]) : std::nullopt;
-  if (!parts.empty() && (!is_among(parts[0], Strings{"hip", "cuda", "host"}) || (parts.size() > 1 && !ordinal))) {
-    throw Error(ErrorCode::kInvalidArgument,
-                cat(id == config.device ? "HIPJIT_DEVICE: " : "", quote(id),
-                    " is no device; devices are hip, cuda and host, or with a number as in hip:1"));
-  }
+  const Choice choice = parse_id(id, config);
   Strings causes;
-  for (const std::string& kind : parts.empty() ? Strings{"hip", "cuda"} : Strings{parts[0]}) {
-    try {
-      return open_one(kind, ordinal, config);
-    } catch (const Error& error) {
-      causes.push_back(cat(kind, ": ", error.what()));
-    }
-  }
-  throw Error(ErrorCode::kNoDevice, cat("no device", parts.empty() ? "" : " " + quote(id), " (", join(causes, "; "),
-                                        ")", parts.empty() ? "; HIPJIT_DEVICE=host runs kernels on the CPU" : ""));
+  const std::vector<Device*> opened = open_first(choice.kinds, config, causes, [&](Backend& backend) {
+    return std::vector{choice.ordinal ? static_cast<std::int64_t>(*choice.ordinal) : backend.current_ordinal()};
+  });
+  if (!opened.empty()) return *opened[0];
+  const bool named = choice.kinds.size() == 1;
+  throw Error(ErrorCode::kNoDevice, cat("no device", named ? " " + quote(id) : "", " (", join(causes, "; "), ")",
+                                        named ? "" : "; HIPJIT_DEVICE=host runs kernels on the CPU"));
+}
+
+std::vector<Device*> list_devices(const std::vector<int>& ordinals, const Config& config) {
+  Strings causes;
+  std::vector<Device*> opened =
+      open_first(parse_id(config.device, config).kinds, config, causes, [&](Backend& backend) {
+        std::vector<std::int64_t> chosen(ordinals.begin(), ordinals.end());
+        for (int i = 0; ordinals.empty() && i < backend.device_count(); ++i) chosen.push_back(i);
+        return chosen;
+      });
+  if (opened.size() >= ordinals.size()) return opened;
+  throw Error(ErrorCode::kNoDevice, cat("an ordinal names no device (", join(causes, "; "), ")"));
 }
 
 }  // namespace hipjit::driver

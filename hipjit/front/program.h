@@ -16,6 +16,7 @@ struct detail::ProgramState {
   struct LauncherSlot {
     std::once_flag made;
     std::shared_ptr<void> state;
+    std::atomic<void*> ready{nullptr};  // the same, for a look that is cheaper than call_once
   };
 
   // Relative paths, a file source's included, are taken from `directory`; by default, from the working directory.

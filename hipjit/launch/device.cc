@@ -1,61 +1,71 @@
-// Devices, and the streams and memory that they own.
 #include "hipjit/device.h"
 
-#include <limits>
-
-#include "hipjit/base/access.h"
 #include "hipjit/base/text.h"
-#include "hipjit/buffer.h"
-#include "hipjit/driver/device.h"
 #include "hipjit/error.h"
-#include "hipjit/stream.h"
+#include "hipjit/launch/device_state.h"
 
 namespace hipjit {
-namespace {
 
-driver::Device& driver_of(const Device& device) { return *detail::Access::state(device); }
-
-void check_fits(std::size_t count, std::size_t size) {
-  if (count > size)
-    throw Error(ErrorCode::kInvalidArgument, cat("a copy of ", count, " elements, with a buffer of ", size));
-}
-
-}  // namespace
+using detail::DeviceState;
+using driver::Api;
 
 Device Device::open(const Config& config) { return open(config.device, config); }
-Device Device::open(std::string_view id, const Config& config) { return Device(&driver::open_device(id, config)); }
 
-const std::string& Device::id() const noexcept { return state_->properties().id; }
-const std::string& Device::name() const noexcept { return state_->properties().name; }
-const Target& Device::target() const noexcept { return state_->properties().target; }
-const Limits& Device::limits() const noexcept { return state_->properties().limits; }
+Device Device::open(std::string_view id, const Config& config) {
+  return Device(&DeviceState::of(driver::open_device(id, config)));
+}
+
+std::vector<Device> Device::list(const std::vector<int>& ordinals, const Config& config) {
+  std::vector<Device> devices;
+  for (driver::Device* each : driver::list_devices(ordinals, config))
+    devices.push_back(Device(&DeviceState::of(*each)));
+  return devices;
+}
+
+const std::string& Device::id() const noexcept { return state_->driver.properties().id; }
+int Device::ordinal() const noexcept { return state_->driver.properties().ordinal; }
+const std::string& Device::name() const noexcept { return state_->driver.properties().name; }
+const Target& Device::target() const noexcept { return state_->driver.properties().target; }
+const Limits& Device::limits() const noexcept { return state_->driver.properties().limits; }
+Version Device::compute_capability() const noexcept { return state_->driver.properties().capability; }
+Version Device::driver_version() const noexcept { return state_->driver.properties().driver_version; }
+
+MemoryInfo Device::memory() const {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  state_->driver.call("query the device's memory", &Api::get_memory, &free, &total);
+  return {free, total};
+}
+
+Scheduling Device::scheduling() const {
+  unsigned flags = 0;
+  state_->driver.call("query the device's flags", &Api::get_flags, &flags);
+  return static_cast<Scheduling>(flags & driver::kSchedulingMask);
+}
+
+void Device::set_scheduling(Scheduling scheduling) const {
+  state_->driver.call("set the device's flags", &Api::set_flags, static_cast<unsigned>(scheduling));
+}
+
+bool Device::can_access(const Device& peer) const {
+  const driver::Properties& ours = state_->driver.properties();
+  if (peer == *this || ours.backend == nullptr || ours.backend != peer.state_->driver.properties().backend)
+    return false;
+  int can = 0;
+  state_->driver.call("query peer access", &Api::can_access_peer, &can, ordinal(), peer.ordinal());
+  return can != 0;
+}
+
+void Device::enable_access(const Device& peer) const {
+  constexpr std::string_view kAction = "enable peer access";
+  if (!can_access(peer)) throw Error(ErrorCode::kUnsupported, cat(peer.id(), " cannot be a peer of ", id()));
+  driver::Device& ours = state_->driver;
+  const driver::Device::Scope scope(ours);
+  ours.failed_with(driver::kPeerAlreadyEnabled, ours.attempt(kAction, &Api::enable_peer, &peer.state_->driver),
+                   kAction);
+}
+
 void Device::synchronize() const { state_->synchronize(); }
-
-Stream::Stream(const Device& device)
-    : device_(device),
-      native_(driver_of(device).create_stream(), [device](void* stream) { driver_of(device).destroy_stream(stream); }) {
-}
-
-void Stream::synchronize() const { driver_of(device_).synchronize_stream(native()); }
-
-detail::Allocation::Allocation(const Device& device, std::size_t count, std::size_t element_size)
-    : device_(device), count_(count), element_size_(element_size) {
-  if (count > std::numeric_limits<std::size_t>::max() / element_size) {
-    throw Error(ErrorCode::kOutOfMemory, cat("cannot allocate ", count, " elements of ", element_size, " bytes"));
-  }
-  if (count == 0) return;
-  memory_.reset(driver_of(device).allocate(count * element_size),
-                [device](void* memory) { driver_of(device).free(memory); });
-}
-
-void detail::Allocation::upload(const void* from, std::size_t count) const {
-  check_fits(count, count_);
-  if (count > 0) driver_of(device_).copy_to_device(data(), from, count * element_size_);
-}
-
-void detail::Allocation::download(void* to, std::size_t count) const {
-  check_fits(count, count_);
-  if (count > 0) driver_of(device_).copy_to_host(to, data(), count * element_size_);
-}
+void Device::reset() const { state_->reset(); }
 
 }  // namespace hipjit

@@ -1,78 +1,86 @@
 #include "hipjit/launch/module.h"
 
-#include <array>
-#include <vector>
-
-#include "hipjit/base/access.h"
 #include "hipjit/binary/entry.h"
+#include "hipjit/binary/foreign.h"
+#include "hipjit/binary/names.h"
 #include "hipjit/error.h"
+#include "hipjit/launch/function.h"
 
 namespace hipjit {
-namespace detail {
-namespace {
 
-const std::string& loadable_code(const Entry& entry) {
-  if (!entry.relocatable) return entry.code;
-  throw Error(ErrorCode::kUnsupported,
-              entry.source_name +
-                  " was compiled with -fgpu-rdc, so it is bitcode that must be linked before it can be "
-                  "launched; give Binary::code() to the linker, or leave the option out");
-}
+using driver::Api;
 
-}  // namespace
-
-LoadedModule::LoadedModule(driver::Device& on, Binary from)
-    : device(on), binary(std::move(from)), native(device.load_module(loadable_code(entry_of(binary)))) {}
-
-// A GPU runtime does not work in a forked child.
-LoadedModule::~LoadedModule() {
-  if (generation_ == fork_generation()) device.unload_module(native);
-}
-
-Function::Function(std::shared_ptr<const LoadedModule> owner, const std::string& name, const SignatureInfo* signature)
-    : module(std::move(owner)),
-      info(module->binary.kernel(name)),
-      signature_check(info),
-      launch_check(info, module->binary.dynamic_shared(), module->device.properties().limits,
-                   module->device.properties().id) {
-  launch_check.check({});
-  if (signature != nullptr) {
-    signature_check.check_count(signature->arguments.size());
-    for (std::size_t i = 0; i < signature->arguments.size(); ++i) {
-      signature_check.check_argument(i, *signature->arguments[i]);
-    }
+detail::LoadedModule::LoadedModule(DeviceState& on, Binary from) : device(on), binary(std::move(from)) {
+  if (const Entry& entry = entry_of(binary); entry.relocatable) {
+    throw Error(ErrorCode::kUnsupported,
+                entry.source_name +
+                    " was compiled with -fgpu-rdc, so it is bitcode that must be linked before it can be "
+                    "launched; give Binary::code() to the linker, or leave the option out");
   }
-  native = module->device.function(module->native, info);
+  device.make_room();
+  load();
 }
 
-const KernelInfo& KernelBase::info() const noexcept { return function_->info; }
-void* KernelBase::native() const noexcept { return function_->native; }
-
-void KernelBase::launch_values(const LaunchConfig& config, const void* const* values) const {
-  const Function& function = *function_;
-  function.module->device.launch(function.native, config, function.launch_check.check(config), values);
+// In a forked child the device's lock may be held for good.
+detail::LoadedModule::~LoadedModule() {
+  if (generation_ == fork_generation()) device.retire(std::move(loaded_));
 }
 
-void KernelBase::launch_list(const LaunchConfig& config, std::span<const Argument> arguments) const {
-  function_->signature_check.check_count(arguments.size());
-  std::array<const void*, 64> few{};
-  std::vector<const void*> many(arguments.size() > few.size() ? arguments.size() : 0);
-  const void** values = many.empty() ? few.data() : many.data();
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    function_->signature_check.check_argument(i, Access::type(arguments[i]));
-    values[i] = Access::value(arguments[i]);
+void detail::LoadedModule::load() const {
+  constexpr std::string_view kAction = "load a module";
+  driver::Device& on = device.driver;
+  const driver::Device::Scope scope(on);
+  void* handle = nullptr;
+  const int status = on.attempt(kAction, &Api::load_module, &handle, entry_of(binary).code.data());
+  if (on.failed_with(driver::kNoBinaryForGpu, status, kAction)) {
+    throw Error(ErrorCode::kInvalidArgument,
+                cat("the code was not built for ", on.properties().id, ", which is ", on.properties().target.name()));
   }
-  launch_values(config, values);
+  // HIP reads the code for as long as the module is loaded.
+  const auto unload = [&on, code = binary](void* module) { return on.api.unload_module(module); };
+  loaded_ = std::make_shared<const Resource>(device, handle, unload, true);
 }
 
-}  // namespace detail
+void* detail::LoadedModule::native() const {
+  const driver::Device::Scope scope(device.driver);
+  const std::lock_guard lock(mutex_);
+  if (loaded_->predates_reset()) load();
+  return loaded_->get();
+}
+
+Module Module::load(const Device& device, std::span<const std::byte> code) {
+  const std::string_view bytes(reinterpret_cast<const char*>(code.data()), code.size());
+  return Module(std::make_shared<const detail::LoadedModule>(detail::DeviceState::of(device),
+                                                             foreign_binary(bytes, device.target())));
+}
 
 std::shared_ptr<const detail::Function> Module::function(const std::string& name,
                                                          const detail::SignatureInfo* signature) const {
   return std::make_shared<const detail::Function>(state_, name, signature);
 }
 
+detail::Memory Module::variable_memory(const std::string& name, std::size_t element) const {
+  constexpr std::string_view kAction = "find a variable in its module";
+  driver::Device& on = state_->device.driver;
+  const driver::Device::Scope scope(on);
+  const std::string symbol = variable_symbol(entry_of(binary()).code, name);
+  void* data = nullptr;
+  std::size_t bytes = 0;
+  if (symbol.empty() ||
+      on.failed_with(driver::kNotFound,
+                     on.attempt(kAction, &Api::get_variable, &data, &bytes, native(), symbol.c_str()), kAction)) {
+    throw Error(ErrorCode::kInvalidArgument, cat("no variable ", quote(name), " in ", entry_of(binary()).source_name,
+                                                 "; one that is static, const or unused may have been left out"));
+  }
+  if (bytes % element != 0) {
+    throw Error(ErrorCode::kInvalidArgument,
+                cat("variable ", name, " has ", bytes, " bytes, which are no array of ", element, "-byte elements"));
+  }
+  const auto keep_module = [module = state_](void*) { return 0; };
+  return {std::make_shared<const detail::Resource>(state_->device, data, keep_module), data, bytes / element, element};
+}
+
 const Binary& Module::binary() const noexcept { return state_->binary; }
-void* Module::native() const noexcept { return state_->native; }
+void* Module::native() const { return state_->native(); }
 
 }  // namespace hipjit

@@ -3,7 +3,8 @@
 #include <hip/hip_runtime_api.h>
 #include <hip/hiprtc.h>
 
-#include "hipjit/driver/gpu_api.h"
+#include "hipjit/device.h"
+#include "hipjit/driver/vendor_abi.h"
 #include "hipjit/toolchain/comgr.h"
 #include "hipjit/toolchain/rtc_library.h"
 
@@ -16,9 +17,21 @@
 #define HIPJIT_HAS_CUDA_HEADERS
 #include "cuda_headers/cuda.h"
 #include "cuda_headers/nvrtc.h"
+#if CUDA_VERSION >= 13000
+// The driver keeps these versions, but the header now has only their successors, which also take edge data.
+#undef cuStreamUpdateCaptureDependencies
+CUresult cuStreamUpdateCaptureDependencies(CUstream, CUgraphNode*, size_t, unsigned);
+CUresult cuStreamGetCaptureInfo_v2(CUstream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*, const CUgraphNode**,
+                                   size_t*);
+#endif
 #endif
 
 namespace hipjit::driver {
+
+// HIP's header overloads these with templates. The casts find the plain functions.
+extern std::remove_pointer_t<decltype(static_cast<hipError_t (*)(void**, size_t)>(::hipMalloc))> hipMalloc;
+extern std::remove_pointer_t<decltype(static_cast<hipError_t (*)(void**, size_t, hipStream_t)>(::hipMallocAsync))>
+    hipMallocAsync;
 namespace {
 
 // The same number of parameters and the same sizes, and none that travels in a floating-point register.
@@ -38,34 +51,53 @@ constexpr bool same_abi(R (* /*ours*/)(A...), S (* /*theirs*/)(B...)) {
   SAME(RtcApi::GetSize{}, prefix##GetProgramLogSize);           \
   SAME(RtcApi::GetBytes{}, prefix##GetProgramLog)
 
-void expect_limits(const LimitAttributes& ours, std::array<int, 9> theirs) {
+#define SAME_AS(theirs, ...) SAME(static_cast<int (*)(__VA_ARGS__)>(nullptr), theirs)
+#define SAME_FIELD(Our, ours, Their, theirs) EXPECT_EQ(offsetof(Our, ours), offsetof(Their, theirs))
+
+void expect_attributes(const Attributes& ours, std::array<int, 14> theirs) {
   EXPECT_EQ(theirs, (std::array{ours.shared_bytes, ours.threads, ours.block_x, ours.block_x + 1, ours.block_x + 2,
-                                ours.grid_x, ours.grid_x + 1, ours.grid_x + 2, ours.warp_size}));
+                                ours.grid_x, ours.grid_x + 1, ours.grid_x + 2, ours.warp_size, ours.multiprocessors,
+                                ours.capability_major, ours.capability_minor, ours.cooperative, ours.memory_pools}));
+}
+
+void expect_numbers(std::array<unsigned, 17> theirs) {
+  EXPECT_EQ(theirs, (std::array<unsigned, 17>{kInvalidValue, kOutOfMemory, kNoBinaryForGpu, kNotFound, kNotReady,
+                                              kPeerAlreadyEnabled, kNotSupported, kSchedulingMask, kEventWithoutTiming,
+                                              kHostPortableAndMapped, kCaptureRelaxed, kCaptureActive, 2,
+                                              kReplaceDependencies, unsigned(Scheduling::kSpin),
+                                              unsigned(Scheduling::kYield), unsigned(Scheduling::kBlock)}));
 }
 
 TEST(Abi, Hip) {
-  SAME(GpuApi::init, hipInit);
-  SAME(GpuApi::get_device_count, hipGetDeviceCount);
-  SAME(GpuApi::get_attribute, hipDeviceGetAttribute);
-  SAME(GpuApi::get_name, hipDeviceGetName);
-  SAME(GpuApi::synchronize, hipDeviceSynchronize);
-  SAME(GpuApi::load_module, hipModuleLoadData);
-  SAME(GpuApi::unload_module, hipModuleUnload);
-  SAME(GpuApi::get_function, hipModuleGetFunction);
-  SAME(GpuApi::launch, hipModuleLaunchKernel);
-  SAME(GpuApi::create_stream, hipStreamCreateWithFlags);
-  SAME(GpuApi::destroy_stream, hipStreamDestroy);
-  SAME(GpuApi::synchronize_stream, hipStreamSynchronize);
-  SAME(GpuApi::free, hipFree);
-  SAME(GpuApi::copy_to_device, hipMemcpyHtoD);
-  SAME(GpuApi::copy_to_host, hipMemcpyDtoH);
-  EXPECT_EQ(kOutOfMemory, hipErrorOutOfMemory);
+#define SAME_CALL(name, hip, cuda, ...) SAME_AS(hip, __VA_ARGS__);
+  HIPJIT_COMMON_CALLS(SAME_CALL)
+#undef SAME_CALL
+  SAME_AS(hipInit, unsigned);
+  SAME_AS(hipDeviceGetAttribute, int*, int, int);
+  SAME_AS(hipDeviceGetName, char*, int, int);
+  SAME_AS(hipDeviceEnablePeerAccess, int, unsigned);
+  SAME_AS(hipModuleOccupancyMaxPotentialBlockSize, int*, int*, void*, std::size_t, int);
+  SAME_AS(hipMemcpyAsync, void*, const void*, std::size_t, int, void*);
+  SAME_AS(hipGraphAddKernelNode, void**, void*, void**, std::size_t, void*);
+  SAME_FIELD(hip::KernelNode, block, hipKernelNodeParams, blockDim);
+  SAME_FIELD(hip::KernelNode, function, hipKernelNodeParams, func);
+  SAME_FIELD(hip::KernelNode, grid, hipKernelNodeParams, gridDim);
+  SAME_FIELD(hip::KernelNode, arguments, hipKernelNodeParams, kernelParams);
+  SAME_FIELD(hip::KernelNode, shared_bytes, hipKernelNodeParams, sharedMemBytes);
+  EXPECT_EQ(hip::kCopyByAddress, hipMemcpyDefault);
   EXPECT_EQ(offsetof(hipDeviceProp_t, gcnArchName), HIP_VERSION_MAJOR < 6 ? hip::kArchOffset : hip::kArchOffsetR0600);
-  expect_limits(
-      hip::kLimits,
-      {hipDeviceAttributeMaxSharedMemoryPerBlock, hipDeviceAttributeMaxThreadsPerBlock, hipDeviceAttributeMaxBlockDimX,
-       hipDeviceAttributeMaxBlockDimY, hipDeviceAttributeMaxBlockDimZ, hipDeviceAttributeMaxGridDimX,
-       hipDeviceAttributeMaxGridDimY, hipDeviceAttributeMaxGridDimZ, hipDeviceAttributeWarpSize});
+  expect_numbers({hipErrorInvalidValue, hipErrorOutOfMemory, hipErrorNoBinaryForGpu, hipErrorNotFound, hipErrorNotReady,
+                  hipErrorPeerAccessAlreadyEnabled, hipErrorNotSupported, hipDeviceScheduleMask, hipEventDisableTiming,
+                  hipHostRegisterPortable | hipHostRegisterMapped, hipStreamCaptureModeRelaxed,
+                  hipStreamCaptureStatusActive, hipStreamCaptureStatusInvalidated, hipStreamSetCaptureDependencies,
+                  hipDeviceScheduleSpin, hipDeviceScheduleYield, hipDeviceScheduleBlockingSync});
+  expect_attributes(hip::kAttributes,
+                    {hipDeviceAttributeMaxSharedMemoryPerBlock, hipDeviceAttributeMaxThreadsPerBlock,
+                     hipDeviceAttributeMaxBlockDimX, hipDeviceAttributeMaxBlockDimY, hipDeviceAttributeMaxBlockDimZ,
+                     hipDeviceAttributeMaxGridDimX, hipDeviceAttributeMaxGridDimY, hipDeviceAttributeMaxGridDimZ,
+                     hipDeviceAttributeWarpSize, hipDeviceAttributeMultiprocessorCount,
+                     hipDeviceAttributeComputeCapabilityMajor, hipDeviceAttributeComputeCapabilityMinor,
+                     hipDeviceAttributeCooperativeLaunch, hipDeviceAttributeMemoryPoolsSupported});
 }
 
 TEST(Abi, HipRtcAndComgr) {
@@ -79,31 +111,37 @@ TEST(Abi, HipRtcAndComgr) {
 TEST(Abi, CudaAndNvrtc) {
 #ifdef HIPJIT_HAS_CUDA_HEADERS
   SAME_RTC(nvrtc);
-  SAME(GpuApi::init, cuInit);
-  SAME(GpuApi::get_device_count, cuDeviceGetCount);
-  SAME(GpuApi::get_attribute, cuDeviceGetAttribute);
-  SAME(GpuApi::get_name, cuDeviceGetName);
-  SAME(GpuApi::synchronize, cuCtxSynchronize);
-  SAME(GpuApi::load_module, cuModuleLoadData);
-  SAME(GpuApi::unload_module, cuModuleUnload);
-  SAME(GpuApi::get_function, cuModuleGetFunction);
-  SAME(GpuApi::launch, cuLaunchKernel);
-  SAME(GpuApi::create_stream, cuStreamCreate);
-  SAME(GpuApi::destroy_stream, cuStreamDestroy_v2);
-  SAME(GpuApi::synchronize_stream, cuStreamSynchronize);
-  SAME(GpuApi::allocate, cuMemAlloc_v2);
-  SAME(GpuApi::free, cuMemFree_v2);
-  SAME(GpuApi::copy_to_device, cuMemcpyHtoD_v2);
-  SAME(GpuApi::copy_to_host, cuMemcpyDtoH_v2);
-  EXPECT_EQ(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY);
-  EXPECT_EQ(cuda::kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-  EXPECT_EQ(cuda::kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+#define SAME_CALL(name, hip, cuda, ...) SAME_AS(cuda, __VA_ARGS__);
+  HIPJIT_COMMON_CALLS(SAME_CALL)
+  HIPJIT_NEWER_CALLS(SAME_CALL)
+#undef SAME_CALL
+  SAME_AS(cuCtxGetId, void*, void*);
+  SAME_AS(cuMemcpyAsync, void*, const void*, std::size_t, void*);
+  SAME_AS(cuOccupancyMaxPotentialBlockSize, int*, int*, void*, void*, std::size_t, int);
+  SAME_FIELD(cuda::KernelNode, block, CUDA_KERNEL_NODE_PARAMS_v1, blockDimX);
+  SAME_FIELD(cuda::KernelNode, arguments, CUDA_KERNEL_NODE_PARAMS_v1, kernelParams);
+  SAME_FIELD(ExtendedLaunch, stream, CUlaunchConfig, hStream);
+  SAME_FIELD(ExtendedLaunch, attribute_count, CUlaunchConfig, numAttrs);
+  SAME_FIELD(LaunchAttribute, value, CUlaunchAttribute, value);
+  EXPECT_EQ(sizeof(LaunchAttribute), sizeof(CUlaunchAttribute));
+  EXPECT_EQ(kClusterAttribute, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+  EXPECT_EQ(kIpcEnablesPeers, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
+  EXPECT_EQ(cuda::kClusterLaunch, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH);
   EXPECT_EQ(cuda::kFunctionMaxDynamicShared, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-  expect_limits(cuda::kLimits, {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
-                                CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X,
-                                CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z,
-                                CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y,
-                                CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, CU_DEVICE_ATTRIBUTE_WARP_SIZE});
+  expect_numbers(
+      {CUDA_ERROR_INVALID_VALUE, CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_NO_BINARY_FOR_GPU, CUDA_ERROR_NOT_FOUND,
+       CUDA_ERROR_NOT_READY, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, CUDA_ERROR_NOT_SUPPORTED, CU_CTX_SCHED_MASK,
+       CU_EVENT_DISABLE_TIMING, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP,
+       CU_STREAM_CAPTURE_MODE_RELAXED, CU_STREAM_CAPTURE_STATUS_ACTIVE, CU_STREAM_CAPTURE_STATUS_INVALIDATED,
+       CU_STREAM_SET_CAPTURE_DEPENDENCIES, CU_CTX_SCHED_SPIN, CU_CTX_SCHED_YIELD, CU_CTX_SCHED_BLOCKING_SYNC});
+  expect_attributes(
+      cuda::kAttributes,
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+       CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z,
+       CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z,
+       CU_DEVICE_ATTRIBUTE_WARP_SIZE, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+       CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+       CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED});
 #else
   GTEST_SKIP() << "CUDA's headers are not installed";
 #endif

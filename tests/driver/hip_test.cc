@@ -1,39 +1,12 @@
-// The HIP driver against the stand-in runtime, with real code objects.
+// Opening, loading and launching.
 #include <thread>
 
-#include "hipjit/base/digest.h"
-#include "hipjit/base/elf.h"
-#include "hipjit/base/library.h"
-#include "tests/driver/stand_in_hip.h"
-#include "tests/support/sandbox.h"
+#include "tests/driver/fixture.h"
 
 namespace hipjit::test {
 namespace {
 
-class HipDriver : public EachToolchain {
- protected:
-  void SetUp() override {
-    EachToolchain::SetUp();
-    // One for each layout of the device's properties.
-    config.hip = real_path(GetParam().label.ends_with("_0") ? "tests/libamdhip64.so.6" : "tests/libamdhip64.so.5");
-    // Or the stand-in, once it is loaded, would be taken for the installation that has hipRTC.
-    static const std::string kFound = find_library({"libhiprtc.so", "libamdhip64.so"}, "ROCM_PATH", "/opt/rocm");
-    if (config.hiprtc.empty()) config.hiprtc = kFound;
-    record().launches.clear();
-    record().loads.clear();
-  }
-  template <class Function>
-  Function* hip(const char* name) {
-    return Library(config.hip).find<Function*>(name);
-  }
-  StandInRecord& record() { return hip<StandInRecord&()>("stand_in_record")(); }
-  Device open(const char* id) { return Device::open(id, config); }
-  int current_device() {
-    int ordinal = -1;
-    hip<int(int*)>("hipGetDevice")(&ordinal);
-    return ordinal;
-  }
-};
+using HipDriver = StandIn;
 HIPJIT_INSTANTIATE(HipDriver, hiprtcs());
 
 TEST_P(HipDriver, OpensTheCurrentDeviceOrTheNamedOne) {
@@ -46,7 +19,7 @@ TEST_P(HipDriver, OpensTheCurrentDeviceOrTheNamedOne) {
     hip<int(int)>("hipSetDevice")(2);
     EXPECT_EQ(Device::open(config), device);
   }).join();
-  EXPECT_THAT(FAILURE(kNoDevice, open("hip:4")), HasSubstr("4 devices"));
+  EXPECT_THAT(FAILURE(kNoDevice, open("hip:5")), HasSubstr("5 devices"));
   FAILURE(kInvalidArgument, open("hip:one"));
 }
 
@@ -131,10 +104,11 @@ TEST_P(HipDriver, HandlesKeepAliveWhatTheyNeedAndThenReleaseIt) {
     const Stream stream(device);
     kernel.launch({.stream = stream}, buffer.data());
     EXPECT_THAT(buffer.download(), ElementsAre(1, 2, 3));
-    EXPECT_EQ(record().live_modules + record().live_streams + record().live_allocations, 3);
+    EXPECT_EQ(record().live_modules + record().live_handles, 3);
   }
-  EXPECT_EQ(record().live_modules + record().live_streams + record().live_allocations, 0);
-  EXPECT_EQ(record().unloads_in_flight, 0);
+  EXPECT_EQ(record().live_handles, 0);
+  device.synchronize();
+  EXPECT_EQ(record().live_modules, 0);
   FAILURE(kOutOfMemory, Buffer<char>(device, std::size_t{1} << 40U));
 }
 

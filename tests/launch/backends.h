@@ -1,21 +1,30 @@
 // One suite for every backend. A backend with no device here reports as skipped.
 #pragma once
 
+#include "hipjit/base/library.h"
 #include "tests/support/sandbox.h"
 
 namespace hipjit::test {
 
+// Made before any runtime is loaded, and so destroyed after it is gone.
+extern std::function<void()> kept_until_exit;
+
 class Backend : public Sandbox, public testing::WithParamInterface<const char*> {
  protected:
-  void SetUp() override {
-    try {
-      device_ = Device::open(GetParam(), config);
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::kNoDevice) throw;
-      GTEST_SKIP() << error.what();
-    }
-    jit_.emplace(config);
+  void SetUp() override;
+
+  bool is_on(std::string_view backend) { return backend == GetParam(); }
+  // Keeps a GPU's stream busy for about 0.2 seconds.
+  void occupy(const Stream& stream);
+  // A function of the vendor's own runtime, as the application would call it.
+  template <class... Parameters>
+  auto vendor(const char* hip, const char* cuda) {
+    return Library(loaded_library(is_on("hip") ? "libamdhip64.so" : "libcuda.so"))
+        .find<int (*)(Parameters...)>(is_on("hip") ? hip : cuda);
   }
+  // A GPU runtime does not survive fork(), so this starts the program anew, for the present test alone.
+  static int run_in_second_process(Strings variables);
+  static bool is_second_process();
 
   const Device& device() { return *device_; }
   Jit& jit() { return *jit_; }

@@ -71,7 +71,8 @@ TEST_P(Host, ModulesAreNotMixedUpOrLeftLoaded) {
   const auto held = load(0);
   load(1);
   const std::size_t descriptors = list_folder("/proc/self/fd").size();
-  const auto modules = [] {
+  const auto modules = [&] {
+    device().synchronize();
     return split(replace_all(read_file("/proc/self/maps"), "hipjit-module", "\a"), '\a').size();
   };
   const std::size_t mapped = modules();

@@ -131,9 +131,16 @@ TEST_P(Launcher, AWarmRequestAndLaunchAllocateNothing) {
   const Program fill = program("template <class T, int N> __global__ void fill(T* out) { *out = N; }");
   const Buffer<float> out(device(), 1);
   const std::string long_name = "fill<float," + std::string(500, ' ') + "7>";
+  const Stream stream(device());
+  const Graph graph(device());
+  graph.add(fill.kernel(device(), long_name), {}, {out.data()});
+  const GraphExec exec = graph.instantiate();
+  float* const packed = out.data();
   const auto ask = [&] {
-    fill.kernel<void(float*)>(device(), instance("fill", type<float>, 7)).launch({.grid = 1}, out.data());
+    fill.kernel<void(float*)>(device(), instance("fill", type<float>, 7)).launch({.stream = stream}, out.data());
     fill.kernel(device(), long_name).launch({}, {out.data()});
+    fill.kernel(device(), long_name).launch_packed({}, std::as_bytes(std::span(&packed, 1)));
+    exec.launch(stream);
   };
   ask();
   const std::size_t before = allocations;

@@ -5,6 +5,8 @@ load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 COPTS = [
     "-std=c++20",
     "-fno-semantic-interposition",
+    "-fvisibility=hidden",
+    "-fvisibility-inlines-hidden",
 ]
 
 def hipjit_library(name, copts = [], **kwargs):

@@ -66,6 +66,6 @@ void warm(const Context& context);
 void disk_hit(const Context& context);
 void scale(const Context& context);
 void host(const Context& context);
-void launch(const Context& context);
+void gpu(const Context& context);
 
 }  // namespace hipjit::bench

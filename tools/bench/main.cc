@@ -14,7 +14,7 @@ int main(int argc, char** argv) try {
                                                   {"scale", bench::scale},
                                                   {"warm", bench::warm},
                                                   {"host", bench::host},
-                                                  {"launch", bench::launch}});
+                                                  {"gpu", bench::gpu}});
   Strings known;
   for (const Benchmark& each : kAll) known.emplace_back(each.first);
   const Strings chosen = argc > 2 ? Strings(argv + 2, argv + argc) : known;

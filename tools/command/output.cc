@@ -77,7 +77,7 @@ Json to_json(const std::vector<KernelInfo>& kernels) {
 }
 
 Json to_json(const Binary& binary) {
-  constexpr std::array kOrigins{"compiled", "memory", "disk", "pack"};
+  constexpr std::array kOrigins{"compiled", "memory", "disk", "pack", "remote"};
   return {{"key", binary.key()},
           {"target", binary.target().name()},
           {"size", binary.code().size()},

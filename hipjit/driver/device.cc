@@ -1,0 +1,65 @@
+#include "hipjit/driver/device.h"
+
+#include "hipjit/base/text.h"
+#include "hipjit/error.h"
+
+namespace hipjit::driver {
+
+bool Device::failed_with(int expected, int status, std::string_view action) {
+  if (status != expected) return check(status, action), false;
+  forget_error();
+  return true;
+}
+
+void Device::launch(const KernelCall& call, void* stream) {
+  check(api.launch(call.function, call.grid[0], call.grid[1], call.grid[2], call.block[0], call.block[1], call.block[2],
+                   call.shared_bytes, stream, call.arguments, nullptr),
+        "launch a kernel");
+}
+
+void Device::launch_cooperative(const KernelCall& call, void* stream) {
+  constexpr std::string_view kAction = "launch a cooperative kernel";
+  check(attempt(kAction, &Api::launch_cooperative, call.function, call.grid[0], call.grid[1], call.grid[2],
+                call.block[0], call.block[1], call.block[2], call.shared_bytes, stream, call.arguments),
+        kAction);
+}
+
+void Device::launch_clusters(const KernelCall& call, const Size3& cluster, void* stream) {
+  constexpr std::string_view kAction = "launch a kernel in clusters";
+  LaunchAttribute attribute{kClusterAttribute, {cluster[0], cluster[1], cluster[2]}};
+  const ExtendedLaunch launch{call.grid, call.block, call.shared_bytes, stream, &attribute, 1};
+  check(attempt(kAction, &Api::launch_extended, &launch, call.function, call.arguments, nullptr), kAction);
+}
+
+bool Device::is_capturing(void* stream) {
+  int status = 0;
+  if (!api.is_capturing || api.is_capturing(stream, &status) == 0) return status != 0;
+  forget_error();
+  return stream == nullptr;
+}
+
+void Device::reset() {
+  call("reset the device", &Api::reset);
+  start_epoch();
+}
+
+std::string Device::describe(int status) const { return cat("error ", status); }
+
+void Device::throw_unsupported(std::string_view action) const {
+  const Version& version = properties_.driver_version;
+  throw Error(
+      ErrorCode::kUnsupported,
+      cat("cannot ", action, ": that is unsupported on ", properties_.id,
+          version.major == 0 ? "" : cat(" with version ", version.major, ".", version.minor, " of its runtime")));
+}
+
+void Device::throw_status(int status, std::string_view action) {
+  const std::string message = cat("cannot ", action, ": ", describe(status));
+  forget_error();
+  throw Error(status == kOutOfMemory    ? ErrorCode::kOutOfMemory
+              : status == kNotSupported ? ErrorCode::kUnsupported
+                                        : ErrorCode::kDriver,
+              message);
+}
+
+}  // namespace hipjit::driver

@@ -1,0 +1,54 @@
+// The numbers and structures in which HIP and CUDA differ. Tests compare them with the vendors' headers.
+#pragma once
+
+#include <cstddef>
+
+#include "hipjit/driver/api.h"
+
+namespace hipjit::driver {
+
+// block_x and grid_x are followed by those for y and z.
+struct Attributes {
+  int shared_bytes, threads, block_x, grid_x, warp_size;
+  int multiprocessors, capability_major, capability_minor, cooperative, memory_pools;
+};
+
+namespace hip {
+
+// The same from ROCm 5.2 to 7.
+inline constexpr Attributes kAttributes{74, 56, 26, 29, 87, 63, 23, 61, 10, 88};
+// Of gcnArchName in hipDeviceProp_t. hipGetDeviceProperties keeps the old layout in every release.
+inline constexpr std::size_t kArchOffset = 396;
+inline constexpr std::size_t kArchOffsetR0600 = 1160;
+inline constexpr int kCopyByAddress = 4;  // hipMemcpyDefault
+
+struct KernelNode {
+  Size3 block;
+  void** extra;
+  void* function;
+  Size3 grid;
+  void** arguments;
+  unsigned shared_bytes;
+};
+
+}  // namespace hip
+
+namespace cuda {
+
+// Shared memory is what a kernel may opt in to.
+inline constexpr Attributes kAttributes{97, 1, 2, 5, 10, 16, 75, 76, 95, 115};
+inline constexpr int kClusterLaunch = 120;
+inline constexpr int kFunctionMaxDynamicShared = 8;
+
+// The first version, which the unversioned functions still take.
+struct KernelNode {
+  void* function;
+  Size3 grid, block;
+  unsigned shared_bytes;
+  void** arguments;
+  void** extra;
+};
+
+}  // namespace cuda
+
+}  // namespace hipjit::driver

@@ -1,0 +1,131 @@
+#include "hipjit/buffer.h"
+
+#include "hipjit/base/digest.h"
+#include "hipjit/base/text.h"
+#include "hipjit/error.h"
+#include "hipjit/launch/resource.h"
+
+namespace hipjit::detail {
+namespace {
+
+using driver::Api;
+
+std::size_t bytes_for(std::size_t count, std::size_t element) {
+  if (count <= SIZE_MAX / element) return count * element;
+  throw Error(ErrorCode::kOutOfMemory, cat("cannot allocate ", count, " elements of ", element, " bytes"));
+}
+
+void check_range(std::string_view what, std::size_t first, std::size_t length, std::size_t count) {
+  if (first <= count && length <= count - first) return;
+  throw Error(ErrorCode::kInvalidArgument, cat(what, " of ", length, " elements", first > 0 ? cat(" from ", first) : "",
+                                               ", with a buffer of ", count));
+}
+
+// The vendors' own blocking calls may return before a copy has reached the device.
+template <class Member, class... Arguments>
+void queue(const Memory& memory, std::optional<StreamRef> stream, std::string_view action, Member member,
+           Arguments... arguments) {
+  driver::Device& device = memory.owner->device.driver;
+  const driver::Device::Scope scope(device);
+  static_cast<void>(memory.owner->get());
+  device.check(device.attempt(action, member, arguments..., stream.value_or(StreamRef()).native()), action);
+  if (!stream) device.check(device.attempt(action, &Api::synchronize_stream, nullptr), action);
+}
+
+}  // namespace
+
+Memory Memory::allocate(const Device& device, std::size_t count, std::size_t element) {
+  const std::size_t bytes = bytes_for(count, element);
+  if (bytes == 0) return borrow(device, nullptr, 0, element);
+  DeviceState& on = DeviceState::of(device);
+  void* data = on.driver.make(cat("allocate ", bytes, " bytes"), &Api::allocate, bytes);
+  return {own(on, data, &Api::free), data, count, element, true};
+}
+
+Memory Memory::allocate(const Stream& stream, std::size_t count, std::size_t element) {
+  const std::size_t bytes = bytes_for(count, element);
+  if (bytes == 0) return borrow(stream.device(), nullptr, 0, element);
+  DeviceState& on = DeviceState::of(stream.device());
+  const driver::Device::Scope scope(on.driver);
+  void* queue = stream.native();
+  // The memory would belong to the graph, and not exist until that runs.
+  if (queue != nullptr && on.driver.is_capturing(queue)) {
+    throw Error(ErrorCode::kUnsupported, "cannot allocate in a stream that is being captured; allocate before");
+  }
+  void* data = on.driver.make(cat("allocate ", bytes, " bytes in a stream"), &Api::allocate_in_stream, bytes, queue);
+  const auto release = [&on, stream, queue](void* memory) {
+    if (queue == nullptr || !on.driver.is_capturing(queue)) return on.driver.api.free_in_stream(memory, queue);
+    on.retire(own(on, memory, &Api::free));  // or the graph would free it at each launch
+    return 0;
+  };
+  return {std::make_shared<const Resource>(on, data, release), data, count, element};
+}
+
+Memory Memory::borrow(const Device& device, void* data, std::size_t count, std::size_t element) {
+  const driver::Device::Scope scope(DeviceState::of(device).driver);
+  return {std::make_shared<const Resource>(DeviceState::of(device), data, nullptr), data, count, element};
+}
+
+Memory Memory::map_host(const Device& device, void* data, std::size_t count, std::size_t element) {
+  if (count == 0) return borrow(device, nullptr, 0, element);
+  DeviceState& on = DeviceState::of(device);
+  on.driver.call("register host memory", &Api::register_host, data, count * element, driver::kHostPortableAndMapped);
+  auto owner = own(on, data, &Api::unregister_host);
+  return {std::move(owner), on.driver.make("map host memory", &Api::get_device_pointer, data, 0U), count, element};
+}
+
+Memory Memory::open(const Device& device, const IpcHandle& handle, std::size_t element) {
+  if (handle.bytes == 0 || handle.bytes % element != 0) {
+    throw Error(ErrorCode::kInvalidArgument, cat("the IPC handle names ", handle.bytes,
+                                                 " bytes, which are no array of ", element, "-byte elements"));
+  }
+  DeviceState& on = DeviceState::of(device);
+  void* base = on.driver.make("open an IPC handle, which must be another living process's", &Api::open_ipc_handle,
+                              handle.native, driver::kIpcEnablesPeers);
+  return {own(on, base, &Api::close_ipc_handle), static_cast<char*>(base) + handle.offset, handle.bytes / element,
+          element};
+}
+
+IpcHandle Memory::ipc_handle() const {
+  if (!exportable || count == 0) {
+    throw Error(ErrorCode::kUnsupported,
+                "only a buffer that was allocated with a Device, and is not empty, has an IPC handle");
+  }
+  void* base = owner->get_checked();
+  IpcHandle handle{
+      {}, static_cast<std::uint64_t>(static_cast<char*>(data) - static_cast<char*>(base)), count * element};
+  owner->device.driver.call("make an IPC handle", &Api::get_ipc_handle, &handle.native, base);
+  return handle;
+}
+
+Memory Memory::slice(std::size_t first, std::size_t length) const {
+  check_range("a slice", first, length, count);
+  return {owner, static_cast<char*>(data) + first * element, length, element, exportable};
+}
+
+void Memory::write(const void* from, std::size_t length, std::optional<StreamRef> stream) const {
+  check_range("a copy", 0, length, count);
+  if (length > 0) queue(*this, stream, "copy to the device", &Api::copy, data, from, length * element);
+}
+
+void Memory::read(void* to, std::size_t length, std::optional<StreamRef> stream) const {
+  check_range("a copy", 0, length, count);
+  if (length > 0) queue(*this, stream, "copy from the device", &Api::copy, to, data, length * element);
+}
+
+void Memory::copy_from(const Memory& other, std::optional<StreamRef> stream) const {
+  check_same_backend(owner->device, other.owner->device, "copy from a buffer");
+  static_cast<void>(other.owner->get_checked());
+  write(other.data, other.count, stream);
+}
+
+void Memory::fill(const void* value, std::optional<StreamRef> stream) const {
+  constexpr std::string_view kAction = "fill a buffer";
+  const std::string_view bytes(static_cast<const char*>(value), element);
+  if (count == 0) return;
+  if (element == 1) queue(*this, stream, kAction, &Api::fill8, data, value_at<std::uint8_t>(bytes, 0), count);
+  if (element == 2) queue(*this, stream, kAction, &Api::fill16, data, value_at<std::uint16_t>(bytes, 0), count);
+  if (element == 4) queue(*this, stream, kAction, &Api::fill32, data, value_at<std::uint32_t>(bytes, 0), count);
+}
+
+}  // namespace hipjit::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <vector>
+
+#include "hipjit/base/access.h"
+#include "hipjit/driver/device.h"
+
+namespace hipjit::detail {
+
+class GraphState;
+
+// Decides when code may leave a device. A launch that is still queued may need a module, and waiting for the device
+// would break a stream capture on any thread; so what is dropped is retired, and released later in a batch.
+// Thread-safe. It lives as long as the process.
+class DeviceState {
+ public:
+  static DeviceState& of(driver::Device& device);
+  static DeviceState& of(const Device& device) { return *Access::state(device); }
+
+  void retire(std::shared_ptr<const Resource> resource) noexcept;
+  // Waits for the device, and releases what was retired before.
+  void synchronize();
+  // Does so if much is retired and no capture seems to be under way.
+  void make_room();
+  void reset();
+
+  // A capture that hipjit began. `begin` starts it, and gives its id.
+  driver::CaptureId begin_capture(const std::function<driver::CaptureId()>& begin, std::shared_ptr<GraphState> graph);
+  void end_capture(driver::CaptureId id);
+  // Null if the application began the capture. Nothing tells when its graph ends, so then `code` stays until a reset.
+  std::shared_ptr<GraphState> graph_for(driver::CaptureId id, std::shared_ptr<const void> code);
+
+  driver::Device& driver;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  using Resources = std::vector<std::shared_ptr<const Resource>>;
+
+  explicit DeviceState(driver::Device& device) : driver(device) {}
+
+  std::mutex capture_start_;  // held while make_room() waits for the device
+  std::mutex mutex_;
+  Resources retired_;
+  std::map<driver::CaptureId, std::shared_ptr<GraphState>> captures_;
+  std::set<std::shared_ptr<const void>> pinned_;
+  Clock::time_point foreign_capture_ends_{};
+};
+
+// Throws kInvalidArgument unless the handles of one device mean something to the other.
+void check_same_backend(const DeviceState& device, const DeviceState& other, std::string_view action);
+
+}  // namespace hipjit::detail

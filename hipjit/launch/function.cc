@@ -1,0 +1,148 @@
+#include "hipjit/launch/function.h"
+
+#include <array>
+#include <cstring>
+#include <vector>
+
+#include "hipjit/base/text.h"
+#include "hipjit/error.h"
+#include "hipjit/launch/graph.h"
+
+namespace hipjit::detail {
+namespace {
+
+using driver::AlignedBytes;
+using driver::Api;
+
+driver::Size3 narrow(const Dim3& checked) {
+  return {static_cast<unsigned>(checked.x), static_cast<unsigned>(checked.y), static_cast<unsigned>(checked.z)};
+}
+
+// On the stack, unless there are more than kFew.
+template <class T, std::size_t kFew>
+class Scratch {
+ public:
+  explicit Scratch(std::size_t size) : many_(size > kFew ? size : 0) {}
+  T* data() { return many_.empty() ? few_.data() : many_.data(); }
+
+ private:
+  std::array<T, kFew> few_;
+  std::vector<T> many_;
+};
+using Pointers = Scratch<const void*, 64>;
+
+int resident_blocks(const Function& function, const driver::KernelCall& call) {
+  int blocks = 0;
+  function.device.call("find a kernel's occupancy", &Api::get_occupancy, &blocks, call.function,
+                       static_cast<int>(call.block[0] * call.block[1] * call.block[2]), call.shared_bytes);
+  return blocks;
+}
+
+void launch_cooperative(const Function& function, const driver::KernelCall& call, void* stream) {
+  const driver::Properties& device = function.device.properties();
+  if (function.device.api.launch_cooperative) {
+    const std::uint64_t blocks = std::uint64_t{call.grid[0]} * call.grid[1] * call.grid[2];
+    const std::uint64_t most =
+        static_cast<std::uint64_t>(resident_blocks(function, call)) * device.limits.multiprocessors;
+    if (blocks > most) {
+      throw_over_limit(cat("on ", device.id, ", the number of blocks in a cooperative launch of ", function.info.name),
+                       blocks, most);
+    }
+  }
+  function.device.launch_cooperative(call, stream);
+}
+
+}  // namespace
+
+Function::Function(std::shared_ptr<const LoadedModule> owner, const std::string& name, const SignatureInfo* signature)
+    : module(std::move(owner)),
+      device(module->device.driver),
+      info(module->binary.kernel(name)),
+      signature_check(info),
+      launch_check(info, module->binary.dynamic_shared(), device.properties().limits, device.properties().id) {
+  launch_check.check({});
+  if (signature != nullptr) {
+    signature_check.check_count(signature->arguments.size());
+    for (std::size_t i = 0; i < signature->arguments.size(); ++i) {
+      signature_check.check_argument(i, *signature->arguments[i]);
+    }
+  }
+  resolve();
+}
+
+void Function::resolve() const {
+  void* found = device.make("find a kernel in its module", &Api::get_function, module->native(), info.symbol.c_str());
+  if (device.api.allow_shared_memory) {
+    device.call("allow a kernel all shared memory", &Api::allow_shared_memory, found,
+                static_cast<unsigned>(device.properties().limits.shared_bytes - info.shared_bytes));
+  }
+  native_ = found;
+  epoch_ = device.epoch();
+}
+
+driver::KernelCall Function::call(const LaunchConfig& config, const void* const* values) const {
+  const auto shared_bytes = static_cast<unsigned>(launch_check.check(config));
+  return {native(), narrow(config.grid), narrow(config.block), shared_bytes, const_cast<void**>(values)};
+}
+
+void launch(const FunctionPtr& function, const LaunchConfig& config, const void* const* values) {
+  driver::Device& device = function->device;
+  void* stream = config.stream.native();
+  const driver::Device::Scope scope(device);
+  const driver::KernelCall call = function->call(config, values);
+  if (config.cooperative) {
+    launch_cooperative(*function, call, stream);
+  } else if (config.cluster != Dim3{}) {
+    device.launch_clusters(call, narrow(config.cluster), stream);
+  } else {
+    device.launch(call, stream);
+  }
+  if (stream != nullptr && device.is_capturing(stream)) keep_captured(function, config, values);
+}
+
+const KernelInfo& KernelBase::info() const noexcept { return state_->info; }
+
+void* KernelBase::native() const {
+  const driver::Device::Scope scope(state_->device);
+  return state_->native();
+}
+
+int KernelBase::occupancy(Dim3 block, std::size_t shared_bytes) const {
+  const driver::Device::Scope scope(state_->device);
+  return resident_blocks(*state_, state_->call({.block = block, .shared_bytes = shared_bytes}, nullptr));
+}
+
+int KernelBase::suggested_block(std::size_t shared_bytes) const {
+  const std::uint64_t shared = state_->launch_check.check({.shared_bytes = shared_bytes});
+  const std::uint64_t most = info().max_threads != 0 ? info().max_threads : state_->device.properties().limits.threads;
+  int threads = 0;
+  state_->device.call("suggest a block size", &Api::suggest_block, &threads, native(), shared, static_cast<int>(most));
+  return threads;
+}
+
+void KernelBase::launch_values(const LaunchConfig& config, const void* const* values) const {
+  launch(state_, config, values);
+}
+
+void KernelBase::launch_list(const LaunchConfig& config, std::span<const Argument> arguments) const {
+  state_->signature_check.check_count(arguments.size());
+  Pointers values(arguments.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    state_->signature_check.check_argument(i, Access::type(arguments[i]));
+    values.data()[i] = Access::value(arguments[i]);
+  }
+  launch(state_, config, values.data());
+}
+
+void KernelBase::launch_packed(const LaunchConfig& config, std::span<const std::byte> arguments) const {
+  state_->signature_check.check_packed(arguments.size());
+  // The host reads each value in place, and so needs it aligned.
+  Scratch<AlignedBytes, 16> copy(arguments.size() / sizeof(AlignedBytes) + 1);
+  auto* bytes = reinterpret_cast<std::byte*>(copy.data());
+  std::copy(arguments.begin(), arguments.end(), bytes);
+  Pointers values(info().arguments.size());
+  for (std::size_t i = 0; i < info().arguments.size(); ++i) values.data()[i] = bytes + info().arguments[i].offset;
+  launch(state_, config, values.data());
+}
+
+}  // namespace hipjit::detail

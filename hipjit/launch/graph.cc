@@ -1,0 +1,246 @@
+#include "hipjit/launch/graph.h"
+
+#include <algorithm>
+
+#include "hipjit/base/text.h"
+#include "hipjit/error.h"
+#include "hipjit/graph.h"
+
+namespace hipjit {
+namespace detail {
+namespace {
+
+using driver::Api;
+
+// All that an update must repeat: the runtimes replace a node's parameters only as a whole.
+struct KernelNode {
+  KernelNode(FunctionPtr of, const LaunchConfig& geometry, const void* const* arguments)
+      : function(std::move(of)), config(geometry) {
+    for (const ArgumentInfo& argument : function->info.arguments) {
+      values.emplace_back(static_cast<const char*>(*arguments++), argument.size);
+    }
+  }
+
+  // Calls `use` with the node as the driver takes it.
+  void with_call(auto use) const {
+    std::vector<const void*> pointers;
+    for (const std::string& value : values) pointers.push_back(value.data());
+    pointers.push_back(nullptr);  // HIP refuses a null list
+    const driver::Device::Scope scope(function->device);
+    const driver::KernelCall call = function->call(config, pointers.data());
+    use(&call);
+  }
+
+  FunctionPtr function;
+  LaunchConfig config;
+  Strings values;
+  GraphNode handle;
+};
+
+struct CaptureInfo {
+  CaptureInfo(driver::Device& device, void* stream) {
+    if (stream == nullptr) return;
+    void* graph = nullptr;
+    void* const* nodes = nullptr;
+    std::size_t count = 0;
+    int status = 0;
+    device.call("query a stream's capture", &Api::get_capture, stream, &status, &id, &graph, &nodes, &count);
+    state.status = static_cast<CaptureState::Status>(status);
+    for (std::size_t i = 0; status == driver::kCaptureActive && i < count; ++i)
+      state.dependencies.push_back({nodes[i]});
+  }
+
+  CaptureState state;
+  driver::CaptureId id = 0;
+};
+
+std::vector<void*> natives_of(const std::vector<GraphNode>& nodes) {
+  std::vector<void*> natives;
+  for (const GraphNode& node : nodes) {
+    if (node.native == nullptr) throw Error(ErrorCode::kInvalidArgument, "a dependency is an empty GraphNode");
+    if (!is_among(node.native, natives)) natives.push_back(node.native);
+  }
+  return natives;
+}
+
+}  // namespace
+
+class GraphState {
+ public:
+  std::mutex mutex;
+  std::vector<KernelNode> kernels;
+  std::shared_ptr<const Resource> graph;  // null during its capture
+};
+
+struct GraphExecState {
+  GraphExecState() = default;
+  GraphExecState(const GraphExecState&) = delete;
+  GraphExecState& operator=(const GraphExecState&) = delete;
+  // ROCm 5 does not wait for the launches of a graph that is destroyed.
+  ~GraphExecState() {
+    if (exec && generation == fork_generation()) exec->device.retire(exec);
+  }
+
+  void update(GraphNode handle, auto change) {
+    const std::lock_guard lock(mutex);
+    const auto found = kernels.find(handle.native);
+    if (found == kernels.end()) {
+      throw Error(ErrorCode::kInvalidArgument, "the node is none of the kernels that the graph was instantiated with");
+    }
+    KernelNode changed = found->second;
+    change(changed);
+    changed.with_call([&](const driver::KernelCall* call) {
+      exec->device.driver.call("update a graph's kernel", &Api::update_kernel, exec->get(), handle.native, call);
+    });
+    found->second = std::move(changed);
+  }
+
+  std::mutex mutex;
+  std::map<void*, KernelNode> kernels;
+  std::shared_ptr<const Resource> exec;
+  unsigned generation = fork_generation();
+};
+
+void keep_captured(const FunctionPtr& function, const LaunchConfig& config, const void* const* values) {
+  const CaptureInfo capture(function->device, config.stream.native());
+  if (capture.state.status != CaptureState::Status::kActive) return;
+  const auto graph = function->module->device.graph_for(capture.id, function->module);
+  if (!graph) return;
+  KernelNode node(function, config, values);
+  if (!capture.state.dependencies.empty()) node.handle = capture.state.dependencies.back();
+  const std::lock_guard lock(graph->mutex);
+  graph->kernels.push_back(std::move(node));
+}
+
+}  // namespace detail
+
+using detail::DeviceState;
+using driver::Api;
+
+CaptureState capture_state(const Stream& stream) {
+  return detail::CaptureInfo(DeviceState::of(stream.device()).driver, stream.native()).state;
+}
+
+void set_capture_dependencies(const Stream& stream, const std::vector<GraphNode>& dependencies) {
+  if (capture_state(stream).status != CaptureState::Status::kActive) {
+    throw Error(ErrorCode::kInvalidArgument, "the stream is not being captured, so it has no dependencies to set");
+  }
+  std::vector<void*> nodes = detail::natives_of(dependencies);
+  DeviceState::of(stream.device())
+      .driver.call("set a capture's dependencies", &Api::set_capture_dependencies, stream.native(), nodes.data(),
+                   nodes.size(), driver::kReplaceDependencies);
+}
+
+Graph::Graph(const Device& device) : state_(std::make_shared<detail::GraphState>()) {
+  DeviceState& on = DeviceState::of(device);
+  state_->graph = own(on, on.driver.make("create a graph", &Api::create_graph, 0U), &Api::destroy_graph);
+}
+
+Graph Graph::capture(const Stream& stream, const std::function<void()>& work) {
+  DeviceState& on = DeviceState::of(stream.device());
+  void* queue = stream.native();
+  if (queue == nullptr || capture_state(stream).status != CaptureState::Status::kNone) {
+    throw Error(ErrorCode::kInvalidArgument, "cannot capture the default stream, or one that is being captured");
+  }
+  const auto state = std::make_shared<detail::GraphState>();
+  // Relaxed, so that this thread and others may load modules and allocate meanwhile.
+  const auto begin = [&] {
+    on.driver.call("begin a capture", &Api::begin_capture, queue, driver::kCaptureRelaxed);
+    return detail::CaptureInfo(on.driver, queue).id;
+  };
+  const driver::CaptureId id = on.begin_capture(begin, state);
+  std::exception_ptr failure;
+  try {
+    work();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  void* graph = nullptr;
+  const driver::Device::Scope scope(on.driver);
+  const int status = on.driver.api.end_capture(queue, &graph);
+  on.end_capture(id);
+  if (status == 0) state->graph = own(on, graph, &Api::destroy_graph);
+  if (failure) on.driver.forget_error(), std::rethrow_exception(failure);
+  on.driver.check(status, "end a capture");
+  return Graph(state);
+}
+
+GraphNode Graph::add_kernel(const detail::KernelBase& kernel, const LaunchConfig& config,
+                            const std::vector<Argument>& arguments, const std::vector<GraphNode>& after) const {
+  const detail::FunctionPtr& function = detail::Access::state(kernel);
+  driver::Device& device = state_->graph->device.driver;
+  if (&function->device != &device) {
+    throw Error(ErrorCode::kInvalidArgument,
+                cat("kernel ", function->info.name, " is on ", function->device.properties().id,
+                    ", but the graph is on ", device.properties().id));
+  }
+  if (config.cooperative || config.cluster != Dim3{}) {
+    throw Error(ErrorCode::kUnsupported, "a cluster or cooperative launch can be captured into a graph, but not added");
+  }
+  function->signature_check.check_count(arguments.size());
+  std::vector<const void*> values;
+  for (const Argument& argument : arguments) {
+    function->signature_check.check_argument(values.size(), detail::Access::type(argument));
+    values.push_back(detail::Access::value(argument));
+  }
+  detail::KernelNode node(function, config, values.data());
+  const std::vector<void*> earlier = detail::natives_of(after);
+  const std::lock_guard lock(state_->mutex);
+  node.with_call([&](const driver::KernelCall* call) {
+    node.handle = {device.make("add a kernel to a graph", &Api::add_kernel, state_->graph->get(), earlier.data(),
+                               earlier.size(), call)};
+  });
+  return state_->kernels.emplace_back(std::move(node)).handle;
+}
+
+std::vector<GraphNode> Graph::kernels() const {
+  const std::lock_guard lock(state_->mutex);
+  std::vector<GraphNode> nodes;
+  for (const detail::KernelNode& kernel : state_->kernels) nodes.push_back(kernel.handle);
+  return nodes;
+}
+
+GraphExec Graph::instantiate() const {
+  DeviceState& on = state_->graph->device;
+  on.make_room();
+  auto made = std::make_shared<detail::GraphExecState>();
+  const std::lock_guard lock(state_->mutex);
+  for (const detail::KernelNode& kernel : state_->kernels) made->kernels.emplace(kernel.handle.native, kernel);
+  void* exec = on.driver.make("instantiate a graph", &Api::instantiate, native(), 0ULL);
+  // An update names its node by the graph's handle for it.
+  const auto destroy = [&on, graph = state_->graph](void* handle) { return on.driver.api.destroy_exec(handle); };
+  made->exec = std::make_shared<const detail::Resource>(on, exec, destroy);
+  return GraphExec(std::move(made));
+}
+
+void* Graph::native() const { return state_->graph->get_checked(); }
+void* GraphExec::native() const { return state_->exec->get_checked(); }
+
+void GraphExec::launch(StreamRef stream) const {
+  driver::Device& device = state_->exec->device.driver;
+  const driver::Device::Scope scope(device);
+  const std::lock_guard lock(state_->mutex);
+  device.check(device.api.launch_exec(state_->exec->get(), stream.native()), "launch a graph");
+}
+
+void GraphExec::set_argument(GraphNode kernel, std::size_t index, Argument value) const {
+  state_->update(kernel, [&](detail::KernelNode& node) {
+    if (index >= node.values.size()) {
+      throw Error(ErrorCode::kSignatureMismatch, cat("kernel ", node.function->info.name, " takes ", node.values.size(),
+                                                     " arguments, so none has the index ", index));
+    }
+    node.function->signature_check.check_argument(index, detail::Access::type(value));
+    node.values[index].assign(static_cast<const char*>(detail::Access::value(value)), node.values[index].size());
+  });
+}
+
+void GraphExec::set_geometry(GraphNode kernel, const LaunchConfig& config) const {
+  state_->update(kernel, [&](detail::KernelNode& node) {
+    if (config.cluster != node.config.cluster || config.cooperative != node.config.cooperative) {
+      throw Error(ErrorCode::kUnsupported, "an update cannot change a node's cluster, or whether it is cooperative");
+    }
+    node.config = config;
+  });
+}
+
+}  // namespace hipjit

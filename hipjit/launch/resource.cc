@@ -1,0 +1,35 @@
+#include "hipjit/launch/resource.h"
+
+#include "hipjit/base/text.h"
+#include "hipjit/error.h"
+
+namespace hipjit::detail {
+
+Resource::Resource(DeviceState& on, void* handle, driver::Call<void*> release, bool is_module)
+    : device(on),
+      handle_(handle),
+      release_(std::move(release)),
+      outlives_reset_(on.driver.properties().reset_keeps >=
+                      (is_module ? driver::ResetKeeps::kModules : driver::ResetKeeps::kEverything)) {}
+
+Resource::~Resource() {
+  const auto is_gone = [this] { return predates_reset() && !outlives_reset_; };
+  if (!release_ || driver::is_exiting() || generation_ != fork_generation() || is_gone()) return;
+  try {
+    const driver::Device::Scope scope(device.driver);
+    if (!is_gone() && release_(handle_) != 0) device.driver.forget_error();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a device that cannot be entered holds nothing
+  }
+}
+
+void* Resource::get_checked() const {
+  const driver::Device::Scope scope(device.driver);
+  return get();
+}
+
+void Resource::throw_predates_reset() const {
+  throw Error(ErrorCode::kInvalidArgument, cat("this buffer, stream, event or graph was made before ",
+                                               device.driver.properties().id, " was reset; make a new one"));
+}
+
+}  // namespace hipjit::detail

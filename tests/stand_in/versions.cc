@@ -1,0 +1,71 @@
+// What differs between ROCm 5.2, 6.3 and 7. The headers here are older than much of it.
+#include <cstdio>
+#include <cstring>
+
+#include "tests/stand_in/state.h"
+
+using namespace stand_in;
+
+extern "C" {
+
+hipError_t hipDriverGetVersion(int* version) { return *version = STAND_IN_ROCM * 10'000'000 + 221'153, hipSuccess; }
+
+hipError_t hipIpcOpenMemHandle(void** memory, hipIpcMemHandle_t handle, unsigned flags) {
+  LOCKED;
+  std::memcpy(static_cast<void*>(memory), &handle.reserved[56], sizeof *memory);
+  if (flags != (STAND_IN_ROCM >= 6 ? 1 : 0) || !is_live(*memory)) return fail(hipErrorInvalidValue);
+  return keep(std::shared_ptr<void>(static_cast<char*>(*memory) + 1, [](void*) {})), hipSuccess;
+}
+
+#if STAND_IN_ROCM < 6
+hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
+  std::memset(static_cast<void*>(properties), 0x55, sizeof *properties);
+  std::snprintf(properties->gcnArchName, sizeof properties->gcnArchName, "%s", kGpus.at(device).target);
+  return hipSuccess;
+}
+#else
+// gcnArchName is at 1160 of 1472 bytes.
+hipError_t hipGetDevicePropertiesR0600(char* properties, int device) {
+  std::memset(properties, 0x55, 1472);
+  std::snprintf(properties + 1160, 256, "%s", kGpus.at(device).target);
+  return hipSuccess;
+}
+
+hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                            unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                                            hipStream_t stream, void** parameters) {
+  LOCKED;
+  StandInLaunch launch;
+  const hipError_t status =
+      describe(function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, parameters, launch);
+  launch.cooperative = true;
+  return status != hipSuccess ? status : run(function, launch, stream);
+}
+#endif
+
+#if STAND_IN_ROCM >= 7
+struct Attribute {
+  int id;
+  char padding[4];
+  std::array<unsigned, 3> cluster;
+  char rest[52];
+};
+struct LaunchConfig {
+  dim3 grid, block;
+  unsigned shared_bytes;
+  hipStream_t stream;
+  Attribute* attributes;
+  unsigned count;
+};
+
+hipError_t hipDrvLaunchKernelEx(const LaunchConfig* config, hipFunction_t function, void** parameters, void**) {
+  LOCKED;
+  if (config->count != 1 || config->attributes->id != 4) return fail(hipErrorInvalidConfiguration);
+  StandInLaunch launch;
+  const hipError_t status = describe(function, config->grid, config->block, config->shared_bytes, parameters, launch);
+  launch.cluster = config->attributes->cluster;
+  return status != hipSuccess ? status : run(function, launch, config->stream);
+}
+#endif
+
+}  // extern "C"

@@ -1,0 +1,124 @@
+// The launcher's cost in host time, beside the bare driver's. Streams are drained between rounds, outside the clock.
+#include <array>
+
+#include "hipjit/base/library.h"
+#include "hipjit/hipjit.h"
+#include "tools/bench/harness.h"
+
+namespace hipjit::bench {
+namespace {
+
+using Saxpy = void(float, const float*, float*, int);
+
+constexpr const char* kSource = R"(template <class T, int Block>
+__global__ void saxpy(T a, const T* x, T* y, int n) {
+  const int i = blockIdx.x * Block + threadIdx.x;
+  if (i < n) y[i] += a * x[i];
+})";
+
+class GpuBench {
+ public:
+  GpuBench(const Context& context, const Device& device) : context_(context), device_(device) {}
+
+  void launches() {
+    const auto saxpy = ask(program_);
+    const auto bare_launch =
+        bare<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**>(
+            "hipModuleLaunchKernel", "cuLaunchKernel");
+    const Trial baseline = drained(200, [=, this, function = saxpy.native(), queue = stream_.native()] {
+      std::array<void*, 4> arguments{&a_, static_cast<void*>(&pointer_), static_cast<void*>(&pointer_), &count_};
+      if (bare_launch(function, 1, 1, 1, 256, 1, 1, 0, queue, arguments.data(), nullptr) != 0) fail();
+    });
+    report("launch", "the bare driver call", compare(1001, drained(200, [&] { launch(saxpy); }), baseline),
+           {Goal::kWithin, 1.03});
+    report("ask for a template kernel, launch", "the bare driver call",
+           compare(1001, drained(200, [&] { launch(ask(program_)); }), baseline), {Goal::kWithin, 1.03});
+  }
+
+  void graph() {
+    const GraphExec exec = Graph::capture(stream_, [&] {
+                             for (int i = 0; i < 100; ++i) launch(ask(program_));
+                           }).instantiate();
+    const auto bare_launch = bare<void*, void*>("hipGraphLaunch", "cuGraphLaunch");
+    const Trial baseline = drained(10, [=, native = exec.native(), queue = stream_.native()] {
+      if (bare_launch(native, queue) != 0) fail();
+    });
+    report("launch a graph of 100 kernels", "the bare driver call",
+           compare(301, drained(10, [&] { exec.launch(stream_); }), baseline), {Goal::kWithin, 1.05});
+  }
+
+  // From the source's text. With no memory tier, every request reads the cache's file.
+  void load() {
+    Config config = context_.config();
+    config.memory_size = 0;
+    const Jit jit(config);
+    const Binary binary = program_.compile(device_.target(), {name()});
+    const auto bare_load = bare<void**, const void*>("hipModuleLoadData", "cuModuleLoadData");
+    const auto bare_find = bare<void**, void*, const char*>("hipModuleGetFunction", "cuModuleGetFunction");
+    const auto bare_unload = bare<void*>("hipModuleUnload", "cuModuleUnload");
+    const Trial baseline = [&] {
+      void* module = nullptr;
+      void* function = nullptr;
+      const double seconds = seconds_of([&] {
+        if (bare_load(&module, binary.code().data()) != 0) fail();
+        if (bare_find(&function, module, binary.kernels()[0].symbol.c_str()) != 0) fail();
+      });
+      device_.synchronize();
+      bare_unload(module);
+      return seconds;
+    };
+    const Trial ours = [&] {
+      std::optional<Program> program;
+      const double seconds = seconds_of([&] { ask(program.emplace(jit.program(Source::text(kSource)))); });
+      program.reset();
+      device_.synchronize();
+      return seconds;
+    };
+    report("disk hit to a launchable kernel", "the bare module load", compare(1001, ours, baseline),
+           {Goal::kWithin, 1.2});
+    require(jit.counters().disk_hits == 1001, "every request is a disk hit");
+  }
+
+ private:
+  static void fail() { require(false, "the driver takes the call"); }
+  [[nodiscard]] Instance<2> name() const { return instance("saxpy", type<float>, count_); }
+  Kernel<Saxpy> ask(const Program& program) { return program.kernel<Saxpy>(device_, name()); }
+  void launch(const Kernel<Saxpy>& saxpy) { saxpy.launch(config_, a_, pointer_, pointer_, count_); }
+
+  template <class... Parameters>
+  auto bare(const char* hip, const char* cuda) -> int (*)(Parameters...) {
+    const bool amd = device_.id().starts_with("hip");
+    return Library(loaded_library(amd ? "libamdhip64.so" : "libcuda.so"))
+        .find<int (*)(Parameters...)>(amd ? hip : cuda);
+  }
+  Trial drained(int count, auto work) {
+    return [this, trial = repeated(count, work)] {
+      stream_.synchronize();
+      return trial();
+    };
+  }
+
+  const Context& context_;
+  const Device device_;
+  const Program program_ = Jit(context_.config()).program(Source::text(kSource));
+  const Stream stream_{device_};
+  const Buffer<float> data_{device_, std::vector<float>(256)};
+  const LaunchConfig config_{.grid = 1, .block = 256, .stream = stream_};
+  float a_ = 1;
+  float* pointer_ = data_.data();
+  int count_ = 256;
+};
+
+}  // namespace
+
+void gpu(const Context& context) {
+  const std::vector<Device> devices = Device::list({}, Config{});
+  if (devices.empty()) return note("gpu: SKIPPED, there is no GPU");
+  note("on " + devices[0].name());
+  GpuBench bench(context, devices[0]);
+  bench.launches();
+  bench.graph();
+  bench.load();
+}
+
+}  // namespace hipjit::bench
