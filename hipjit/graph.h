@@ -62,7 +62,8 @@ class HIPJIT_API Graph {
   // With no nodes.
   explicit Graph(const Device& device);
   // What `work` queues on the stream, and on streams that wait for its events, becomes the graph and does not run.
-  // The capture ends even if `work` throws. The default stream cannot be captured.
+  // The capture ends even if `work` throws. The default stream cannot be captured. Before `work` returns, the stream
+  // must wait for each one that joined; if it does not, this throws, and ROCm 5 and 6 leave the streams unusable.
   static Graph capture(const Stream& stream, const std::function<void()>& work);
 
   // Adds a launch that waits for `after`, with copies of the arguments. The config's stream is ignored; a cluster or a

@@ -41,6 +41,12 @@ class PerProcess {
     return slot->value;
   }
 
+  // Null until get() has been called in this process.
+  [[nodiscard]] const T* if_made() const {
+    const Slot* slot = slot_.load(std::memory_order_acquire);
+    return is_ours(slot) ? &slot->value : nullptr;
+  }
+
  private:
   struct Slot {
     unsigned generation;

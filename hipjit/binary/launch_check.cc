@@ -69,4 +69,19 @@ void LaunchCheck::refuse(const std::string& what, std::uint64_t requested, std::
                    requested, allowed);
 }
 
+OrdinaryLaunches::OrdinaryLaunches(const KernelInfo& kernel, std::uint64_t stated_shared, const Limits& limits) {
+  const auto least = [](auto... bounds) {
+    return static_cast<std::uint32_t>(std::min({std::uint64_t{UINT32_MAX}, std::uint64_t{bounds}...}));
+  };
+  threads_ = least(limits.threads, limits.block[0], limits.block[1],
+                   kernel.max_threads != 0 ? kernel.max_threads : UINT32_MAX);
+  block_z_ = least(limits.block[2], threads_);
+  grid_threads_ = least(limits.grid_threads);
+  grid_x_ = least(limits.grid[0]);
+  grid_yz_ = least(limits.grid[1], limits.grid[2], grid_threads_ / std::max(threads_, 1U));
+  least_shared_ = least(stated_shared);
+  const std::uint64_t taken = std::uint64_t{least_shared_} + kernel.shared_bytes;
+  shared_choices_ = taken <= least(limits.shared_bytes) ? least(least(limits.shared_bytes) - taken + 1) : 0;
+}
+
 }  // namespace hipjit

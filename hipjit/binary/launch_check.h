@@ -30,4 +30,30 @@ class LaunchCheck {
   std::string_view place_;
 };
 
+// Tells most launches that LaunchCheck would pass as they are, in a few instructions and with no branch.
+class OrdinaryLaunches {
+ public:
+  OrdinaryLaunches(const KernelInfo& kernel, std::uint64_t stated_shared, const Limits& limits);
+
+  [[nodiscard]] bool include(const LaunchConfig& launch) const {
+    const auto over = [](std::int64_t size, std::uint32_t most) {
+      return static_cast<unsigned>(static_cast<std::uint64_t>(size) - 1 >= most);
+    };
+    const auto times = [](std::int64_t a, std::int64_t b) {
+      return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
+    };
+    const Dim3& grid = launch.grid;
+    const Dim3& block = launch.block;
+    return (over(grid.x, grid_x_) | over(grid.y, grid_yz_) | over(grid.z, grid_yz_) | over(block.x, threads_) |
+            over(block.y, threads_) | over(block.z, block_z_) |
+            over(times(times(block.x, block.y), block.z), threads_) | over(times(grid.x, block.x), grid_threads_) |
+            static_cast<unsigned>(((launch.cluster.x ^ 1) | (launch.cluster.y ^ 1) | (launch.cluster.z ^ 1)) != 0) |
+            static_cast<unsigned>(launch.shared_bytes - least_shared_ >= shared_choices_) |
+            static_cast<unsigned>(launch.cooperative)) == 0;
+  }
+
+ private:
+  std::uint32_t grid_x_, grid_yz_, block_z_, threads_, grid_threads_, least_shared_, shared_choices_;
+};
+
 }  // namespace hipjit

@@ -127,6 +127,7 @@ inline constexpr int kNoBinaryForGpu = 209;
 inline constexpr int kNotFound = 500;
 inline constexpr int kNotReady = 600;
 inline constexpr int kPeerAlreadyEnabled = 704;
+inline constexpr int kCooperativeTooLarge = 720;
 inline constexpr int kNotSupported = 801;
 inline constexpr unsigned kSchedulingMask = 7;
 inline constexpr unsigned kEventWithoutTiming = 2;

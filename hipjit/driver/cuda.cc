@@ -40,10 +40,13 @@ class CudaDevice : public Device {
     cuda.library.bind(retain_, "cuDevicePrimaryCtxRetain");
     cuda.library.bind(get_current_, "cuCtxGetCurrent");
     cuda.library.bind(set_current_, "cuCtxSetCurrent");
-    get_id_ = cuda.find<void*, unsigned long long*>("cuCtxGetId");
+    cuda.library.bind(shortcut.launch, "cuLaunchKernel");
+    cuda.library.bind(shortcut.is_capturing, "cuStreamIsCapturing");
+    cuda.library.bind(shortcut.launch_exec, "cuGraphLaunch");
+    shortcut.get_context_id = cuda.find<void*, unsigned long long*>("cuCtxGetId");
     api.reset = [this, reset = cuda.find<int>("cuDevicePrimaryCtxReset_v2")] {
       context_ = nullptr;
-      id_ = kNoId;
+      shortcut.expected = kNoId;
       return reset(properties().ordinal);
     };
     api.enable_peer = [enable = cuda.find<void*, unsigned>("cuCtxEnablePeerAccess")](Device* peer) {
@@ -56,11 +59,11 @@ class CudaDevice : public Device {
 
   // A reset keeps the context's handle but changes its id. Drivers before CUDA 12 give no ids, so there a reset by the
   // application goes unseen.
-  bool has_our_id(void* context) const {
+  bool is_live(void* context) const {
     unsigned long long id = 0;
-    return get_id_ != nullptr && get_id_(context, &id) == 0 && id == id_.load(std::memory_order_acquire);
+    const auto get_id = shortcut.get_context_id;
+    return context != nullptr && (get_id == nullptr || (get_id(context, &id) == 0 && id == shortcut.expected));
   }
-  bool is_live(void* context) const { return context != nullptr && (get_id_ == nullptr || has_our_id(context)); }
 
   void* live_context() {
     if (void* context = context_; is_live(context)) return context;
@@ -70,13 +73,13 @@ class CudaDevice : public Device {
     if (context != nullptr) start_epoch();
     check(retain_(&context, properties().ordinal), "open the device");
     unsigned long long id = kNoId;
-    if (get_id_ != nullptr) check(get_id_(context, &id), "open the device");
-    id_ = id;
+    if (shortcut.get_context_id != nullptr) check(shortcut.get_context_id(context, &id), "open the device");
+    shortcut.expected = id;
     return context_ = context;
   }
 
   std::optional<std::intptr_t> enter() override {
-    if (has_our_id(nullptr)) return std::nullopt;
+    if (shortcut.is_open()) return std::nullopt;
     void* before = nullptr;
     get_current_(&before);
     void* context = live_context();
@@ -95,10 +98,8 @@ class CudaDevice : public Device {
   int (*retain_)(void**, int) = nullptr;
   int (*get_current_)(void**) = nullptr;
   int (*set_current_)(void*) = nullptr;
-  int (*get_id_)(void*, unsigned long long*) = nullptr;  // of the current context, if given none
   std::mutex mutex_;
   std::atomic<void*> context_{nullptr};
-  std::atomic<unsigned long long> id_{kNoId};
 };
 
 cuda::KernelNode node_of(const KernelCall& call) {

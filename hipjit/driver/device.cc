@@ -7,7 +7,7 @@ namespace hipjit::driver {
 
 bool Device::failed_with(int expected, int status, std::string_view action) {
   if (status != expected) return check(status, action), false;
-  forget_error();
+  forget_error(status);
   return true;
 }
 
@@ -17,11 +17,11 @@ void Device::launch(const KernelCall& call, void* stream) {
         "launch a kernel");
 }
 
-void Device::launch_cooperative(const KernelCall& call, void* stream) {
+bool Device::launch_cooperative(const KernelCall& call, void* stream) {
   constexpr std::string_view kAction = "launch a cooperative kernel";
-  check(attempt(kAction, &Api::launch_cooperative, call.function, call.grid[0], call.grid[1], call.grid[2],
-                call.block[0], call.block[1], call.block[2], call.shared_bytes, stream, call.arguments),
-        kAction);
+  const int status = attempt(kAction, &Api::launch_cooperative, call.function, call.grid[0], call.grid[1], call.grid[2],
+                             call.block[0], call.block[1], call.block[2], call.shared_bytes, stream, call.arguments);
+  return !failed_with(kCooperativeTooLarge, status, kAction);
 }
 
 void Device::launch_clusters(const KernelCall& call, const Size3& cluster, void* stream) {
@@ -32,9 +32,10 @@ void Device::launch_clusters(const KernelCall& call, const Size3& cluster, void*
 }
 
 bool Device::is_capturing(void* stream) {
-  int status = 0;
-  if (!api.is_capturing || api.is_capturing(stream, &status) == 0) return status != 0;
-  forget_error();
+  int state = 0;
+  const int status = api.is_capturing ? api.is_capturing(stream, &state) : 0;
+  if (status == 0) return state != 0;
+  forget_error(status);
   return stream == nullptr;
 }
 
@@ -55,7 +56,7 @@ void Device::throw_unsupported(std::string_view action) const {
 
 void Device::throw_status(int status, std::string_view action) {
   const std::string message = cat("cannot ", action, ": ", describe(status));
-  forget_error();
+  forget_error(status);
   throw Error(status == kOutOfMemory    ? ErrorCode::kOutOfMemory
               : status == kNotSupported ? ErrorCode::kUnsupported
                                         : ErrorCode::kDriver,

@@ -12,6 +12,7 @@
 #include "hipjit/config.h"
 #include "hipjit/device.h"
 #include "hipjit/driver/api.h"
+#include "hipjit/driver/shortcut.h"
 
 namespace hipjit::driver {
 
@@ -31,7 +32,7 @@ struct Properties {
 };
 
 // Thread-safe. `action` completes "cannot ..." in the message of a kDriver, kOutOfMemory or kUnsupported.
-class Device {
+class alignas(64) Device {
  public:
   // Makes the device current for its own life.
   class Scope {
@@ -64,7 +65,8 @@ class Device {
     return (api.*member)(arguments...);
   }
   void check(int status, std::string_view action) {
-    if (status != 0) throw_status(status, action);
+    if (status != 0) [[unlikely]]
+      throw_status(status, action);
   }
   // Whether the status is the failure that the caller expects. Throws for any other failure.
   bool failed_with(int expected, int status, std::string_view action);
@@ -84,15 +86,22 @@ class Device {
 
   // The caller holds a Scope. These allocate nothing on a GPU.
   void launch(const KernelCall& call, void* stream);
-  void launch_cooperative(const KernelCall& call, void* stream);
+  // False if the device cannot hold all the blocks at once.
+  [[nodiscard]] bool launch_cooperative(const KernelCall& call, void* stream);
   void launch_clusters(const KernelCall& call, const Size3& cluster, void* stream);
   // The default stream answers for the streams that are ordered with it.
   bool is_capturing(void* stream);
 
   void reset();
   // Keeps a failure that was handled here from showing in the application's own hipGetLastError().
-  virtual void forget_error() {}
+  virtual void forget_error(int /*status*/) {}
 
+  Shortcut shortcut;
+
+ private:
+  std::atomic<std::uint32_t> epoch_{0};  // in the shortcut's cache line
+
+ public:
   Api api;
 
  protected:
@@ -108,7 +117,6 @@ class Device {
   [[noreturn]] void throw_status(int status, std::string_view action);
 
   Properties properties_;
-  std::atomic<std::uint32_t> epoch_{0};
 };
 
 // As hipjit::Device's open() and list(); an empty id means the default. A device lives as long as the process.

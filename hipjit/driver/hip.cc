@@ -1,5 +1,5 @@
 #include "hipjit/driver/gpu_backend.h"
-#include "hipjit/error.h"
+#include "hipjit/driver/hip_quirks.h"
 
 namespace hipjit::driver {
 namespace {
@@ -9,7 +9,7 @@ class Hip : public GpuBackend {
   explicit Hip(const std::string& path) : GpuBackend(path, "hip") {
     library.bind(set_device, "hipSetDevice");
     library.bind(take_last_error, "hipGetLastError");
-    library.bind(get_device_, "hipGetDevice");
+    library.bind(get_device, "hipGetDevice");
     library.bind(get_error_name_, "hipGetErrorName");
     initialise();
   }
@@ -19,11 +19,12 @@ class Hip : public GpuBackend {
   }
   int current_ordinal() override {
     int ordinal = 0;
-    check(get_device_(&ordinal), "find the current device");
+    check(get_device(&ordinal), "find the current device");
     return ordinal;
   }
   std::unique_ptr<Device> open(int ordinal) override;
 
+  int (*get_device)(int*) = nullptr;
   int (*set_device)(int) = nullptr;
   int (*take_last_error)() = nullptr;
 
@@ -31,26 +32,24 @@ class Hip : public GpuBackend {
   [[nodiscard]] Target target_of(int ordinal) const;
   [[nodiscard]] Api calls() const;
 
-  int (*get_device_)(int*) = nullptr;
   const char* (*get_error_name_)(int) = nullptr;
 };
 
 class HipDevice : public Device {
  public:
   HipDevice(Hip& hip, Properties properties, Api calls) : Device(std::move(properties), std::move(calls)), hip_(hip) {
-    if (!api.launch_cooperative) return;
-    // The runtime would run it at once, and leave it out of the graph.
-    api.launch_cooperative = [this, launch = api.launch_cooperative](
-                                 void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                                 unsigned block_y, unsigned block_z, unsigned shared, void* stream, void** arguments) {
-      if (stream != nullptr && is_capturing(stream)) {
-        throw Error(ErrorCode::kUnsupported, "HIP cannot capture a cooperative launch");
-      }
-      return launch(function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, arguments);
-    };
+    shortcut.get_ordinal = hip.get_device;
+    shortcut.expected = static_cast<unsigned>(Device::properties().ordinal);
+    hip.library.bind(shortcut.launch, "hipModuleLaunchKernel");
+    hip.library.bind(shortcut.is_capturing, "hipStreamIsCapturing");
+    hip.library.bind(shortcut.launch_exec, "hipGraphLaunch");
+    work_around_quirks(*this);
   }
 
-  void forget_error() override { hip_.take_last_error(); }
+  // ROCm 7 keeps an error until it is taken, but does not keep "not ready".
+  void forget_error(int status) override {
+    if (status != kNotReady || properties().driver_version.major < 7) hip_.take_last_error();
+  }
 
  private:
   std::optional<std::intptr_t> enter() override {
@@ -111,13 +110,6 @@ Api Hip::calls() const {
     api.update_kernel = [update](void* exec, void* node, const KernelCall* call) {
       hip::KernelNode parameters = node_of(*call);
       return update(exec, node, &parameters);
-    };
-  }
-  // The one flag that it takes was numbered 0 in early releases.
-  if (api.open_ipc_handle) {
-    api.open_ipc_handle = [open = api.open_ipc_handle](void** memory, IpcBytes handle, unsigned flags) {
-      const int status = open(memory, handle, flags);
-      return status == kInvalidValue ? open(memory, handle, 0) : status;
     };
   }
   return api;

@@ -54,8 +54,10 @@ Memory Memory::allocate(const Stream& stream, std::size_t count, std::size_t ele
   }
   void* data = on.driver.make(cat("allocate ", bytes, " bytes in a stream"), &Api::allocate_in_stream, bytes, queue);
   const auto release = [&on, stream, queue](void* memory) {
-    if (queue == nullptr || !on.driver.is_capturing(queue)) return on.driver.api.free_in_stream(memory, queue);
-    on.retire(own(on, memory, &Api::free));  // or the graph would free it at each launch
+    if (!on.driver.is_capturing(queue) && !on.driver.is_capturing(nullptr))
+      return on.driver.api.free_in_stream(memory, queue);
+    // The graph would free it at each launch; and HIP 7 refuses the call during any stream's capture.
+    on.retire(own(on, memory, &Api::free));
     return 0;
   };
   return {std::make_shared<const Resource>(on, data, release), data, count, element};

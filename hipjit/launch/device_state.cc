@@ -15,15 +15,23 @@ constexpr std::size_t kBatch = 64;
 constexpr std::chrono::seconds kForeignCapture(10);
 constexpr std::size_t kMostRetired = 4096;
 
+// Captures are counted here, since on HIP waiting for one device breaks those on every other.
+struct AllDevices {
+  std::mutex mutex;
+  std::map<driver::Device*, DeviceState*> states;
+  std::mutex capture_start;  // held while make_room() waits for a device
+  std::atomic<int> own_captures{0};
+};
+
+AllDevices& all_devices() {
+  static auto* const kAll = new PerProcess<AllDevices>;  // never destroyed
+  return kAll->get();
+}
+
 }  // namespace
 
 DeviceState& DeviceState::of(driver::Device& device) {
-  struct Registry {
-    std::mutex mutex;
-    std::map<driver::Device*, DeviceState*> states;
-  };
-  static auto* const kRegistry = new PerProcess<Registry>;  // never destroyed
-  Registry& registry = kRegistry->get();
+  AllDevices& registry = all_devices();
   const std::lock_guard lock(registry.mutex);
   DeviceState*& state = registry.states[&device];
   if (state == nullptr) state = new DeviceState(device);
@@ -41,6 +49,7 @@ void DeviceState::synchronize() {
   lock.unlock();
   try {
     driver.call("wait for the device", &driver::Api::synchronize);
+    foreign_capture_ends_ = Clock::time_point();  // or the wait would have failed
   } catch (const Error&) {
     lock.lock();
     retired_.insert(retired_.end(), batch.begin(), batch.end());
@@ -50,32 +59,39 @@ void DeviceState::synchronize() {
 }
 
 void DeviceState::make_room() {
-  const auto is_due = [this] {
+  const auto may_be_captured = [] {
+    const std::lock_guard lock(all_devices().mutex);
+    return std::ranges::any_of(all_devices().states,
+                               [](auto& each) { return Clock::now() < each.second->foreign_capture_ends_.load(); });
+  };
+  const auto is_due = [&] {
     const std::lock_guard lock(mutex_);
-    return retired_.size() >= kBatch && captures_.empty() &&
-           (retired_.size() >= kMostRetired || Clock::now() >= foreign_capture_ends_);
+    return retired_.size() >= kBatch && all_devices().own_captures == 0 &&
+           (retired_.size() >= kMostRetired || !may_be_captured());
   };
   if (!is_due()) return;
-  const std::lock_guard no_new_capture(capture_start_);
+  const std::lock_guard no_new_capture(all_devices().capture_start);
   const driver::Device::Scope scope(driver);
   if (is_due() && !driver.is_capturing(nullptr)) synchronize();
 }
 
 void DeviceState::reset() {
-  driver.reset();
   std::unique_lock lock(mutex_);
   auto pinned = std::exchange(pinned_, {});
   lock.unlock();
   pinned.clear();  // which retires them
-  lock.lock();
-  const Resources batch = std::exchange(retired_, {});
-  lock.unlock();
+  try {
+    synchronize();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a device that has failed is the usual one to reset
+  }
+  driver.reset();
 }
 
 driver::CaptureId DeviceState::begin_capture(const std::function<driver::CaptureId()>& begin,
                                              std::shared_ptr<GraphState> graph) {
-  const std::lock_guard starting(capture_start_);
+  const std::lock_guard starting(all_devices().capture_start);
   const driver::CaptureId id = begin();
+  ++all_devices().own_captures;
   const std::lock_guard lock(mutex_);
   captures_[id] = std::move(graph);
   return id;
@@ -84,6 +100,7 @@ driver::CaptureId DeviceState::begin_capture(const std::function<driver::Capture
 void DeviceState::end_capture(driver::CaptureId id) {
   const std::lock_guard lock(mutex_);
   captures_.erase(id);
+  --all_devices().own_captures;
 }
 
 std::shared_ptr<GraphState> DeviceState::graph_for(driver::CaptureId id, std::shared_ptr<const void> code) {

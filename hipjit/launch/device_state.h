@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "hipjit/base/access.h"
+#include "hipjit/base/lock.h"
 #include "hipjit/driver/device.h"
 
 namespace hipjit::detail {
@@ -38,17 +38,15 @@ class DeviceState {
   driver::Device& driver;
 
  private:
-  using Clock = std::chrono::steady_clock;
   using Resources = std::vector<std::shared_ptr<const Resource>>;
 
   explicit DeviceState(driver::Device& device) : driver(device) {}
 
-  std::mutex capture_start_;  // held while make_room() waits for the device
   std::mutex mutex_;
   Resources retired_;
   std::map<driver::CaptureId, std::shared_ptr<GraphState>> captures_;
   std::set<std::shared_ptr<const void>> pinned_;
-  Clock::time_point foreign_capture_ends_{};
+  std::atomic<Clock::time_point> foreign_capture_ends_{};
 };
 
 // Throws kInvalidArgument unless the handles of one device mean something to the other.

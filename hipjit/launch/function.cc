@@ -39,25 +39,36 @@ int resident_blocks(const Function& function, const driver::KernelCall& call) {
 }
 
 void launch_cooperative(const Function& function, const driver::KernelCall& call, void* stream) {
+  if (function.device.launch_cooperative(call, stream)) return;
   const driver::Properties& device = function.device.properties();
-  if (function.device.api.launch_cooperative) {
-    const std::uint64_t blocks = std::uint64_t{call.grid[0]} * call.grid[1] * call.grid[2];
-    const std::uint64_t most =
-        static_cast<std::uint64_t>(resident_blocks(function, call)) * device.limits.multiprocessors;
-    if (blocks > most) {
-      throw_over_limit(cat("on ", device.id, ", the number of blocks in a cooperative launch of ", function.info.name),
-                       blocks, most);
-    }
+  throw_over_limit(cat("on ", device.id, ", the number of blocks in a cooperative launch of ", function.info.name),
+                   std::uint64_t{call.grid[0]} * call.grid[1] * call.grid[2],
+                   static_cast<std::uint64_t>(resident_blocks(function, call)) * device.limits.multiprocessors);
+}
+
+__attribute__((noinline)) void launch_any(const FunctionPtr& function, const LaunchConfig& config,
+                                          const void* const* values) {
+  driver::Device& device = function->device;
+  void* stream = config.stream.native();
+  const driver::Device::Scope scope(device);
+  const driver::KernelCall call = function->call(config, values);
+  if (config.cooperative) {
+    launch_cooperative(*function, call, stream);
+  } else if (config.cluster != Dim3{}) {
+    device.launch_clusters(call, narrow(config.cluster), stream);
+  } else {
+    device.launch(call, stream);
   }
-  function.device.launch_cooperative(call, stream);
+  if (stream != nullptr && device.is_capturing(stream)) keep_captured(function, config, values);
 }
 
 }  // namespace
 
-Function::Function(std::shared_ptr<const LoadedModule> owner, const std::string& name, const SignatureInfo* signature)
-    : module(std::move(owner)),
-      device(module->device.driver),
-      info(module->binary.kernel(name)),
+Function::Function(std::shared_ptr<const LoadedModule> owner, const KernelInfo& kernel, const SignatureInfo* signature)
+    : device(owner->device.driver),
+      ordinary(kernel, owner->binary.dynamic_shared(), device.properties().limits),
+      module(std::move(owner)),
+      info(kernel),
       signature_check(info),
       launch_check(info, module->binary.dynamic_shared(), device.properties().limits, device.properties().id) {
   launch_check.check({});
@@ -76,8 +87,8 @@ void Function::resolve() const {
     device.call("allow a kernel all shared memory", &Api::allow_shared_memory, found,
                 static_cast<unsigned>(device.properties().limits.shared_bytes - info.shared_bytes));
   }
-  native_ = found;
-  epoch_ = device.epoch();
+  resolved = found;
+  resolved_epoch = device.epoch();
 }
 
 driver::KernelCall Function::call(const LaunchConfig& config, const void* const* values) const {
@@ -86,18 +97,23 @@ driver::KernelCall Function::call(const LaunchConfig& config, const void* const*
 }
 
 void launch(const FunctionPtr& function, const LaunchConfig& config, const void* const* values) {
-  driver::Device& device = function->device;
-  void* stream = config.stream.native();
-  const driver::Device::Scope scope(device);
-  const driver::KernelCall call = function->call(config, values);
-  if (config.cooperative) {
-    launch_cooperative(*function, call, stream);
-  } else if (config.cluster != Dim3{}) {
-    device.launch_clusters(call, narrow(config.cluster), stream);
-  } else {
-    device.launch(call, stream);
+  const Function& kernel = *function;
+  const driver::Shortcut& shortcut = kernel.device.shortcut;
+  if (!kernel.ordinary.include(config) || !shortcut.is_open() || kernel.resolved_epoch != kernel.device.epoch())
+      [[unlikely]] {
+    return launch_any(function, config, values);
   }
-  if (stream != nullptr && device.is_capturing(stream)) keep_captured(function, config, values);
+  const driver::Size3 grid = narrow(config.grid);
+  const driver::Size3 block = narrow(config.block);
+  void* stream = config.stream.native();
+  kernel.device.check(
+      shortcut.launch(kernel.resolved, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                      static_cast<unsigned>(config.shared_bytes), stream, const_cast<void**>(values), nullptr),
+      "launch a kernel");
+  int capture = 0;
+  if (stream != nullptr && (shortcut.is_capturing(stream, &capture) | capture) != 0) [[unlikely]] {
+    if (kernel.device.is_capturing(stream)) keep_captured(function, config, values);
+  }
 }
 
 const KernelInfo& KernelBase::info() const noexcept { return state_->info; }

@@ -11,30 +11,32 @@
 namespace hipjit::detail {
 
 // One kernel of a loaded module. Thread-safe.
-class Function {
+class alignas(64) Function {
  public:
   // A null signature is checked at each launch instead.
-  Function(std::shared_ptr<const LoadedModule> owner, const std::string& name, const SignatureInfo* signature);
+  Function(std::shared_ptr<const LoadedModule> owner, const KernelInfo& kernel, const SignatureInfo* signature);
 
   // The caller of these two holds a Scope. They find the kernel again after a reset.
   [[nodiscard]] void* native() const {
-    if (epoch_.load(std::memory_order_acquire) != device.epoch()) resolve();
-    return native_.load(std::memory_order_relaxed);
+    if (resolved_epoch.load(std::memory_order_acquire) != device.epoch()) resolve();
+    return resolved.load(std::memory_order_relaxed);
   }
   // Throws for a launch that cannot run.
   [[nodiscard]] driver::KernelCall call(const LaunchConfig& config, const void* const* values) const;
 
-  const std::shared_ptr<const LoadedModule> module;
+  // What an ordinary launch reads comes first, in one cache line.
   driver::Device& device;
+  mutable std::atomic<void*> resolved{nullptr};
+  mutable std::atomic<std::uint32_t> resolved_epoch{0};
+  const OrdinaryLaunches ordinary;
+
+  const std::shared_ptr<const LoadedModule> module;
   const KernelInfo& info;
   const SignatureCheck signature_check;
   const LaunchCheck launch_check;
 
  private:
   void resolve() const;
-
-  mutable std::atomic<void*> native_{nullptr};
-  mutable std::atomic<std::uint32_t> epoch_{0};
 };
 
 using FunctionPtr = std::shared_ptr<const Function>;

@@ -160,8 +160,9 @@ Graph Graph::capture(const Stream& stream, const std::function<void()>& work) {
   const int status = on.driver.api.end_capture(queue, &graph);
   on.end_capture(id);
   if (status == 0) state->graph = own(on, graph, &Api::destroy_graph);
-  if (failure) on.driver.forget_error(), std::rethrow_exception(failure);
-  on.driver.check(status, "end a capture");
+  if (failure && status != 0) on.driver.forget_error(status);
+  if (failure) std::rethrow_exception(failure);
+  on.driver.check(status, "end a capture, in which nothing may wait and every stream that joins must be waited for");
   return Graph(state);
 }
 
@@ -218,9 +219,11 @@ void* GraphExec::native() const { return state_->exec->get_checked(); }
 
 void GraphExec::launch(StreamRef stream) const {
   driver::Device& device = state_->exec->device.driver;
-  const driver::Device::Scope scope(device);
   const std::lock_guard lock(state_->mutex);
-  device.check(device.api.launch_exec(state_->exec->get(), stream.native()), "launch a graph");
+  if (!device.shortcut.is_open()) [[unlikely]] {
+    return device.call("launch a graph", &Api::launch_exec, native(), stream.native());
+  }
+  device.check(device.shortcut.launch_exec(state_->exec->get(), stream.native()), "launch a graph");
 }
 
 void GraphExec::set_argument(GraphNode kernel, std::size_t index, Argument value) const {

@@ -33,8 +33,8 @@ void detail::LoadedModule::load() const {
   void* handle = nullptr;
   const int status = on.attempt(kAction, &Api::load_module, &handle, entry_of(binary).code.data());
   if (on.failed_with(driver::kNoBinaryForGpu, status, kAction)) {
-    throw Error(ErrorCode::kInvalidArgument,
-                cat("the code was not built for ", on.properties().id, ", which is ", on.properties().target.name()));
+    throw Error(ErrorCode::kInvalidArgument, cat(on.properties().id, " cannot load the code; was it built for ",
+                                                 on.properties().target.name(), "?"));
   }
   // HIP reads the code for as long as the module is loaded.
   const auto unload = [&on, code = binary](void* module) { return on.api.unload_module(module); };
@@ -44,7 +44,9 @@ void detail::LoadedModule::load() const {
 void* detail::LoadedModule::native() const {
   const driver::Device::Scope scope(device.driver);
   const std::lock_guard lock(mutex_);
-  if (loaded_->predates_reset()) load();
+  // The old copy goes first: unloading it may free addresses that the reset has already given back.
+  if (loaded_ && loaded_->predates_reset()) loaded_.reset();
+  if (!loaded_) load();
   return loaded_->get();
 }
 
@@ -56,7 +58,7 @@ Module Module::load(const Device& device, std::span<const std::byte> code) {
 
 std::shared_ptr<const detail::Function> Module::function(const std::string& name,
                                                          const detail::SignatureInfo* signature) const {
-  return std::make_shared<const detail::Function>(state_, name, signature);
+  return std::make_shared<const detail::Function>(state_, binary().kernel(name), signature);
 }
 
 detail::Memory Module::variable_memory(const std::string& name, std::size_t element) const {

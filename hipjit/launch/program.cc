@@ -22,10 +22,12 @@ class Loaded {
  public:
   static Loaded& of(const detail::ProgramState& program) {
     auto& slot = program.launcher.get();
-    if (slot.ready.load(std::memory_order_acquire) == nullptr) {
-      std::call_once(slot.made, [&] { slot.ready = (slot.state = std::make_shared<Loaded>()).get(); });
-    }
-    return *static_cast<Loaded*>(slot.ready.load(std::memory_order_relaxed));
+    std::call_once(slot.made, [&] { slot.ready = (slot.state = std::make_shared<Loaded>()).get(); });
+    return *static_cast<Loaded*>(slot.state.get());
+  }
+  static const Loaded* if_made(const detail::ProgramState& program) {
+    const auto* slot = program.launcher.if_made();
+    return slot != nullptr ? static_cast<Loaded*>(slot->ready.load(std::memory_order_acquire)) : nullptr;
   }
 
   ModulePtr module(detail::DeviceState& device, const Binary& binary) {
@@ -43,11 +45,8 @@ class Loaded {
     return module;
   }
 
-  // The calling thread's, which it alone touches. Null where the thread has no number.
-  std::unique_ptr<KernelTable>* own_table() {
-    const std::size_t number = detail::thread_number();
-    return number < tables_.size() ? &tables_[number] : nullptr;
-  }
+  // By the number of the one thread that touches it.
+  std::array<std::unique_ptr<KernelTable>, detail::kMostThreads> tables;
 
   FunctionPtr find(const std::string& key) {
     const std::lock_guard lock(kernels_mutex_);
@@ -66,7 +65,6 @@ class Loaded {
   Lru<Digest, ModulePtr, DigestHash> modules_{kMostModules};
   std::mutex kernels_mutex_;
   Lru<std::string, FunctionPtr> kernels_{KernelTable::kMostKernels};
-  std::array<std::unique_ptr<KernelTable>, detail::kMostThreads> tables_;
 };
 
 __attribute__((noinline)) FunctionPtr first_ask(const Program& program, const Device& device,
@@ -76,14 +74,17 @@ __attribute__((noinline)) FunctionPtr first_ask(const Program& program, const De
   FunctionPtr function = loaded.find(key);
   if (!function) {
     const std::string spelled = detail::spell(query.name);
-    function = std::make_shared<const detail::Function>(Access::state(program.module(device, {spelled})), spelled,
+    const Module module = program.module(device, {spelled});
+    function = std::make_shared<const detail::Function>(Access::state(module), module.binary().kernel(spelled),
                                                         query.signature);
     loaded.remember(key, function);
   }
-  std::unique_ptr<KernelTable>* table = loaded.own_table();
-  if (table == nullptr) return function;
-  if (!*table) *table = std::make_unique<KernelTable>();
-  return (*table)->add(query, function);
+  const std::size_t thread = detail::thread_number();
+  if (thread == detail::kMostThreads) return function;
+  std::unique_ptr<KernelTable>& table = loaded.tables[thread];
+  if (!table) table = std::make_unique<KernelTable>();
+  const FunctionPtr* inherited = table->find(query);  // from an earlier thread with this number
+  return inherited != nullptr ? *inherited : table->add(query, function);
 }
 
 }  // namespace
@@ -95,8 +96,12 @@ Module Program::module(const Device& device, const Strings& names) const {
 FunctionPtr Program::function(const Device& device, std::span<const detail::NamePart> name,
                               const detail::SignatureInfo* signature) const {
   const detail::KernelQuery query{Access::state(device), signature, name};
-  if (const std::unique_ptr<KernelTable>* table = Loaded::of(*state_).own_table(); table != nullptr && *table) {
-    if (const FunctionPtr* known = (*table)->find(query)) return *known;
+  const Loaded* loaded = Loaded::if_made(*state_);
+  if (const std::size_t thread = detail::known_thread_number; loaded != nullptr && thread < detail::kMostThreads)
+      [[likely]] {
+    const KernelTable* table = loaded->tables[thread].get();
+    if (const FunctionPtr* known = table != nullptr ? table->find(query) : nullptr) [[likely]]
+      return *known;
   }
   return first_ask(*this, device, query);
 }

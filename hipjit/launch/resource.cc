@@ -17,7 +17,7 @@ Resource::~Resource() {
   if (!release_ || driver::is_exiting() || generation_ != fork_generation() || is_gone()) return;
   try {
     const driver::Device::Scope scope(device.driver);
-    if (!is_gone() && release_(handle_) != 0) device.driver.forget_error();
+    if (const int status = is_gone() ? 0 : release_(handle_); status != 0) device.driver.forget_error(status);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a device that cannot be entered holds nothing
   }
 }

@@ -1,3 +1,5 @@
+#include <random>
+
 #include "hipjit/binary/launch_check.h"
 #include "hipjit/binary/names.h"
 #include "hipjit/binary/signature.h"
@@ -104,6 +106,30 @@ TEST(SignatureCheck, ComparesWhatTheCodeObjectKnows) {
                accepts<unsigned>({0, 4, ArgumentKind::kValue, "int"}));
   EXPECT_TRUE(accepts<unsigned long>({0, 8, ArgumentKind::kValue, "unsigned long long"}));
   EXPECT_TRUE(accepts<float*>({0, 8, ArgumentKind::kPointer, "HIP_vector_type<float, 4u>*"}));
+}
+
+TEST(OrdinaryLaunches, AreOnlyThoseThatTheFullCheckPassesUnchanged) {
+  constexpr auto kSizes =
+      std::to_array<std::int64_t>({1,    1,     1,     1,       2,         32,        64, 65, 256,       1024,
+                                   1025, 65535, 65536, 1 << 22, INT32_MAX, 1LL << 32, 0,  -1, INT64_MIN, INT64_MAX});
+  std::mt19937 random(1);
+  const auto size = [&] { return random() % 2 == 0 ? 1 : kSizes.at(random() % kSizes.size()); };
+  int ordinary = 0;
+  for (int i = 0; i < 200000; ++i) {
+    const Limits limits = limits_of(std::array{"gfx90a", "sm_90", "host", "gfx1250"}.at(i % 4));
+    const KernelInfo kernel{.shared_bytes = i % 3 * 32768U, .max_threads = i % 5 * 64U};
+    const std::uint64_t stated = i % 7 == 0 ? 64 : 0;
+    const LaunchConfig launch{{size(), size(), size()},
+                              {size(), size(), size()},
+                              static_cast<std::size_t>(size() - 1),
+                              {},
+                              {i % 11 == 0 ? size() : 1, 1, i % 13 == 0 ? size() : 1}};
+    if (!OrdinaryLaunches(kernel, stated, limits).include(launch)) continue;
+    ++ordinary;
+    ASSERT_EQ(LaunchCheck(kernel, stated, limits, "").check(launch), launch.shared_bytes);
+    ASSERT_EQ(launch.cluster, Dim3{});
+  }
+  EXPECT_GT(ordinary, 10000);
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ TEST_P(HipCalls, DevicesAreListedFilteredAndDescribed) {
   config.device = "hip";
   EXPECT_THAT(FAILURE(kNoDevice, Device::list({1, 5}, config)), HasSubstr("5 devices"));
   const Device device = open("hip:1");
-  EXPECT_EQ(device.driver_version(), (Version{rocm, 2}));
+  EXPECT_EQ(device.driver_version(), (Version{rocm, rocm == 6 ? 3 : 2}));
   EXPECT_EQ(device.compute_capability(), (Version{9, 0}));
   EXPECT_EQ(device.limits().multiprocessors, 104);
   EXPECT_EQ(device.memory().total - device.memory().free, 1);
@@ -163,7 +163,7 @@ TEST_P(HipCalls, ABundleGivesEachDeviceItsOwnCode) {
   EXPECT_EQ(code_of(load("hip:1", bundle).binary()), parts[2].second);
   EXPECT_EQ(code_of(load("hip:2", bundle).binary()), parts[1].second);
   EXPECT_THAT(FAILURE(kInvalidArgument, load("hip:3", bundle)), HasSubstr("gfx906, gfx90a:xnack-"));
-  EXPECT_THAT(FAILURE(kInvalidArgument, load("hip:3", parts[1].second)), HasSubstr("not built for hip:3"));
+  EXPECT_THAT(FAILURE(kInvalidArgument, load("hip:3", parts[1].second)), HasSubstr("built for gfx908"));
   FAILURE(kInvalidArgument, load("hip:1", bundle.substr(0, bundle.size() - 1)));
 }
 
@@ -216,6 +216,20 @@ TEST_P(HipCalls, DroppedKernelsNeitherBreakNorLeaveTheApplicationsCapture) {
     EXPECT_EQ(hip<int(void*, void*)>("hipGraphLaunch")(exec, stream), 0);
   }
   EXPECT_THAT(launched(), ElementsAre(5, 5));
+}
+
+TEST_P(HipCalls, ACaptureSurvivesAnotherDevicesUnloadsAndAFailedOneFreesItsStream) {
+  const Device device = open("hip:1");
+  const Stream stream(device);
+  FAILURE(kDriver, Graph::capture(stream, [&] { hip<int()>("hipDeviceSynchronize")(); }));
+  const Graph graph = Graph::capture(stream, [&] {
+    for (int i = 0; i < 100; ++i) kernel_on(open("hip:0"));
+    kernel_on(device).launch({.stream = stream}, nullptr, 1);
+  });
+  EXPECT_THAT(graph.kernels(), SizeIs(1));
+  use_rocm(7);
+  const Stream captured(open("hip:1"));
+  FAILURE(kUnsupported, Graph::capture(captured, [&] { Buffer<int>(Stream::borrow(open("hip:1")), 1); }));
 }
 
 TEST_P(HipCalls, LoadedModulesStayBounded) {

@@ -14,7 +14,8 @@ hipError_t hipModuleLoadData(hipModule_t* module, const void* image) {
     return fail(hipErrorInvalidKernelFile);
   }
   const bool needs_xnack = (header.e_flags & 0x300U) == 0x300U;
-  if ((header.e_flags & 0xffU) != kGpus.at(current()).machine || needs_xnack) return fail(hipErrorNoBinaryForGpu);
+  if ((header.e_flags & 0xffU) != kGpus.at(current()).machine || needs_xnack)
+    return fail(rocm() == 5 ? hipErrorSharedObjectInitFailed : hipErrorNoBinaryForGpu);
   const hipjit::Elf elf(hipjit::elf_image(image));
   const auto note = nlohmann::json::from_msgpack(elf.note("AMDGPU", 32));
   *module = new ihipModule_t{current()};
@@ -89,7 +90,7 @@ hipError_t stand_in::run(hipFunction_t function, StandInLaunch launch, hipStream
   StandInRecord& record = state().record;
   if (!is_usable(stream) || !state().functions.contains(function)) return fail(hipErrorInvalidValue);
   if (record.next_launch_error != 0) return fail(static_cast<hipError_t>(std::exchange(record.next_launch_error, 0)));
-  if (stream != nullptr && stream->capture != hipStreamCaptureStatusNone && !launch.cooperative) {
+  if (stream != nullptr && stream->capture != hipStreamCaptureStatusNone && !launch.cooperative && rocm() > 5) {
     launch.dependencies = stream->dependencies.size();
     stream->dependencies = {&stream->graph.nodes.emplace_back(hipGraphNode{function, launch})};
     return hipSuccess;

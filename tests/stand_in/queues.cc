@@ -82,15 +82,14 @@ hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t
 
 hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) {
   static unsigned long long last_id = 0;
-  NEEDS(stream != nullptr && is_usable(stream) && stream->capture == hipStreamCaptureStatusNone);
+  NEEDS(stream != nullptr && is_usable(stream) && stream->capture != hipStreamCaptureStatusActive);
   *stream = {stream->flags, false, hipStreamCaptureStatusActive, mode, ++last_id};
   return hipSuccess;
 }
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) {
   NEEDS(stream != nullptr && is_usable(stream) && stream->capture != hipStreamCaptureStatusNone);
-  const bool failed = stream->capture == hipStreamCaptureStatusInvalidated;
+  if (stream->capture == hipStreamCaptureStatusInvalidated) return fail(hipErrorStreamCaptureInvalidated);
   stream->capture = hipStreamCaptureStatusNone;
-  if (failed) return fail(hipErrorStreamCaptureInvalidated);
   return *graph = keep(std::make_shared<ihipGraph>(std::move(stream->graph))), hipSuccess;
 }
 hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* status) {
@@ -123,7 +122,8 @@ hipError_t hipGraphCreate(hipGraph_t* graph, unsigned flags) {
 hipError_t hipGraphDestroy(hipGraph_t graph) { return drop(graph); }
 hipError_t hipGraphAddKernelNode(hipGraphNode_t* node, hipGraph_t graph, const hipGraphNode_t*, std::size_t count,
                                  const hipKernelNodeParams* parameters) {
-  NEEDS(is_live(graph));
+  NEEDS(std::ranges::any_of(state().streams, [&](hipStream_t each) { return &each->graph == graph; }) ||
+        is_live(graph));
   const hipError_t status = read_node(*parameters, *(*node = &graph->nodes.emplace_back()));
   return (*node)->launch.dependencies = count, status;
 }

@@ -67,6 +67,8 @@ struct State {
 };
 State& state();
 int& current();
+// 5, 6 or 7.
+int rocm();
 // Keeps a failure for hipGetLastError().
 hipError_t fail(hipError_t error);
 #define LOCKED const std::lock_guard lock(stand_in::state().record.mutex)

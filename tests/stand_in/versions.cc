@@ -6,9 +6,13 @@
 
 using namespace stand_in;
 
+int stand_in::rocm() { return STAND_IN_ROCM; }
+
 extern "C" {
 
-hipError_t hipDriverGetVersion(int* version) { return *version = STAND_IN_ROCM * 10'000'000 + 221'153, hipSuccess; }
+hipError_t hipDriverGetVersion(int* version) {
+  return *version = STAND_IN_ROCM * 10'000'000 + (STAND_IN_ROCM == 6 ? 342'134 : 221'153), hipSuccess;
+}
 
 hipError_t hipIpcOpenMemHandle(void** memory, hipIpcMemHandle_t handle, unsigned flags) {
   LOCKED;
@@ -38,6 +42,8 @@ hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t function, unsigned gri
   StandInLaunch launch;
   const hipError_t status =
       describe(function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, parameters, launch);
+  if (grid_x * grid_y * grid_z > 104 * (2048 / (block_x * block_y * block_z)))
+    return fail(hipErrorCooperativeLaunchTooLarge);
   launch.cooperative = true;
   return status != hipSuccess ? status : run(function, launch, stream);
 }

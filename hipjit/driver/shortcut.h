@@ -1,0 +1,28 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace hipjit::driver {
+
+// A GPU's calls for an ordinary launch, with nothing in between. A driver's launch runs so much code that ours is out
+// of the processor's first caches each time, and every further call or cache line shows.
+struct Shortcut {
+  // Whether the device is the thread's current one, and has not been reset unseen. Never true for the host.
+  [[nodiscard]] bool is_open() const {
+    unsigned long long id = 0;
+    int ordinal = 0;
+    if (get_context_id != nullptr) return get_context_id(nullptr, &id) == 0 && id == expected.load();
+    return get_ordinal != nullptr && get_ordinal(&ordinal) == 0 && static_cast<unsigned>(ordinal) == expected.load();
+  }
+
+  int (*get_context_id)(void*, unsigned long long*) = nullptr;  // CUDA's; of the current context, if given none
+  int (*get_ordinal)(int*) = nullptr;                           // HIP's
+  std::atomic<unsigned long long> expected{~0ULL};
+  int (*launch)(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**,
+                void**) = nullptr;
+  int (*is_capturing)(void* stream, int* status) = nullptr;
+  int (*launch_exec)(void* exec, void* stream) = nullptr;
+};
+
+}  // namespace hipjit::driver
