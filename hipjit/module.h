@@ -22,9 +22,13 @@ class LoadedModule;
 class HIPJIT_API Module {
  public:
   // Loads a copy of code that was built elsewhere: an AMD code object, an uncompressed bundle of them as from
-  // `hipcc --genco`, a cubin, or Binary::code(). Its launches are checked like any other. Throws kInvalidArgument if it
+  // `hipcc --genco`, or a cubin. Its launches are checked like any other. Throws kInvalidArgument if it
   // is malformed or for another device, and kUnsupported for PTX, a fatbin or a compressed bundle.
   static Module load(const Device& device, std::span<const std::byte> code);
+
+  // Loads what was compiled earlier or taken from a Catalog, with variables of its own. Throws kInvalidArgument if its
+  // target does not serve the device.
+  static Module load(const Device& device, const Binary& binary);
 
   // Takes a plain name, a name expression that the module was asked for, or an instance().
   // Throws kUnknownKernel or kSignatureMismatch.

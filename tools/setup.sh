@@ -8,12 +8,17 @@ readonly TOOLS=${HIPJIT_DEV_DIR:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/hipjit-
 readonly BUILD_NEEDS=(
   g++:g++ binutils:strip liblmdb-dev:lmdb.h libxxhash-dev:xxhash.h libcli11-dev:CLI/CLI.hpp
   libboost-serialization-dev:libboost_serialization.a libboost-context-dev:libboost_context.so
-  nlohmann-json3-dev:nlohmann/json.hpp
+nlohmann-json3-dev:nlohmann/json.hpp libhiredis-dev:hiredis/hiredis.h
 )
 # shellcheck disable=SC2034 # for tools/dev
 readonly TEST_NEEDS=(
   libgmock-dev:gmock/gmock.h libamdhip64-dev:hip/hip_runtime_api.h libsqlite3-dev:sqlite3.h libssl-dev:openssl/evp.h
-  pkg-config:pkg-config
+  redis-server:redis-server
+)
+# shellcheck disable=SC2034 # for tools/dev
+readonly ROUTE_NEEDS=(
+  pkg-config:pkg-config cmake:cmake make:make python3:python3 git:git mlir-19-tools:mlir-opt-19 lld-19:ld.lld-19
+  llvm-19:llc-19
 )
 
 say() { printf 'dev: %s\n' "$*" >&2; }

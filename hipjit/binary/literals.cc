@@ -18,6 +18,10 @@ std::string finite_literal(Float value, std::string_view suffix) {
   return std::signbit(value) ? cat("(", text, ")") : text;
 }
 
+std::string signed_literal(std::string_view type, long long value) {
+  return detail::integer_literal(type, static_cast<std::uint64_t>(value), true);
+}
+
 }  // namespace
 
 std::string detail::integer_literal(std::string_view type, std::uint64_t value, bool is_signed) {
@@ -33,19 +37,19 @@ std::string detail::integer_literal(std::string_view type, std::uint64_t value, 
 
 std::string literal(float value) {
   return std::isfinite(value) ? finite_literal(value, "f")
-                              : cat("__int_as_float(", literal(std::bit_cast<int>(value)), ")");
+                              : cat("__int_as_float(", signed_literal("int", std::bit_cast<int>(value)), ")");
 }
 
 std::string literal(double value) {
   return std::isfinite(value) ? finite_literal(value, "")
-                              : cat("__longlong_as_double(", literal(std::bit_cast<long long>(value)), ")");
+                              : cat("__longlong_as_double(", signed_literal("long long", std::bit_cast<long long>(value)), ")");
 }
 
 std::string literal(Half value) { return cat("__ushort_as_half(", value.bits, ")"); }
 
 // Through the float's bits, so that an option that flushes small numbers to zero does not reach it.
 std::string literal(BFloat16 value) {
-  return cat("hip_bfloat16(__int_as_float(", literal(std::bit_cast<int>(std::uint32_t{value.bits} << 16U)), "))");
+  return cat("hip_bfloat16(__int_as_float(", signed_literal("int", std::bit_cast<int>(std::uint32_t{value.bits} << 16U)), "))");
 }
 
 }  // namespace hipjit

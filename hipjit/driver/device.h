@@ -93,6 +93,8 @@ class alignas(64) Device {
   bool is_capturing(void* stream);
 
   void reset();
+  // For good.
+  void make_current() { enter(); }
   // Keeps a failure that was handled here from showing in the application's own hipGetLastError().
   virtual void forget_error(int /*status*/) {}
 

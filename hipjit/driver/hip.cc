@@ -72,7 +72,7 @@ Target Hip::target_of(int ordinal) const {
   auto get_properties = find<void*, int>("hipGetDevicePropertiesR0600");
   const std::size_t offset = get_properties != nullptr ? hip::kArchOffsetR0600 : hip::kArchOffset;
   if (get_properties == nullptr) library.bind(get_properties, "hipGetDeviceProperties");
-  alignas(16) std::array<char, 8192> bytes{};  // several times any release's structure
+  alignas(16) std::array<char, hip::kMostPropertyBytes> bytes{};
   check(get_properties(bytes.data(), ordinal), "query the device");
   return Target::parse(&bytes[offset]);
 }

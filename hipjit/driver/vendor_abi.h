@@ -20,7 +20,8 @@ inline constexpr Attributes kAttributes{74, 56, 26, 29, 87, 63, 23, 61, 10, 88};
 // Of gcnArchName in hipDeviceProp_t. hipGetDeviceProperties keeps the old layout in every release.
 inline constexpr std::size_t kArchOffset = 396;
 inline constexpr std::size_t kArchOffsetR0600 = 1160;
-inline constexpr int kCopyByAddress = 4;  // hipMemcpyDefault
+inline constexpr std::size_t kMostPropertyBytes = 8192;  // several times any release's structure
+inline constexpr int kCopyByAddress = 4;                 // hipMemcpyDefault
 
 struct KernelNode {
   Size3 block;

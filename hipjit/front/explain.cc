@@ -124,6 +124,11 @@ class Explainer {
     compare_lists("option", readable(now.options), readable(before.options), reasons);
     compare_lists("variable", now.variables, before.variables, reasons);
     if (now.tag != before.tag) reasons.emplace_back("tag changed");
+    if (now.verbatim_name != before.verbatim_name) {
+      reasons.push_back(now.verbatim_name.empty() || before.verbatim_name.empty()
+                            ? "only one of the two is a program of hipjit run"
+                            : cat("the program's name ", now.verbatim_name, " was ", before.verbatim_name));
+    }
     if (!request_.serves_target(entry)) {
       reasons.push_back(cat("target ", request_.target().name(), " was ", entry.target));
     } else if (now.machine != before.machine) {

@@ -10,6 +10,7 @@ Digest program_key(const Recipe& recipe) {
   hasher.add(recipe.headers.size());
   for (const HeaderDigest& header : recipe.headers) hasher.add(header.name).add(header.digest);
   hasher.add(recipe.tag).add(recipe.options).add(recipe.variables).add(recipe.processor).add(recipe.machine);
+  if (!recipe.verbatim_name.empty()) hasher.add(recipe.verbatim_name);
   return hasher.finish();
 }
 

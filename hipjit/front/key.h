@@ -26,11 +26,12 @@ struct Recipe {
   Strings variables;
   std::string processor;  // a target's features are left to the second level
   std::string machine;
+  std::string verbatim_name;  // empty unless the source is verbatim
 };
 
 void fields(auto& archive, HeaderDigest& h) { archive(h.name, h.digest); }
 void fields(auto& archive, Recipe& r) {
-  archive(r.generated, r.source, r.headers, r.tag, r.options, r.variables, r.processor, r.machine);
+  archive(r.generated, r.source, r.headers, r.tag, r.options, r.variables, r.processor, r.machine, r.verbatim_name);
 }
 
 // The first level, which finds a program.

@@ -60,7 +60,7 @@ Strings read_targets(const JsonNode& node) {
 
 ManifestProgram read_fixed_fields(const JsonNode& node) {
   node.allow_only({"source", "options", "include_dirs", "names", "together", "dynamic_shared", "targets",
-                   "default_targets", "target_options", "headers", "id", "tag", "matrix"});
+                   "default_targets", "target_options", "headers", "id", "tag", "hiprtc_name", "matrix"});
   ManifestProgram program;
   program.source = node.field("source").text();
   if (program.source.empty()) node.refuse("the field 'source' is missing");
@@ -72,6 +72,8 @@ ManifestProgram read_fixed_fields(const JsonNode& node) {
   for (const auto& [name, path] : node.field("headers").fields()) program.headers[name] = path.text();
   program.id = node.field("id").text();
   program.tag = node.field("tag").text();
+  program.hiprtc_name = node.field("hiprtc_name").text();
+  if (!program.id.empty() && !program.hiprtc_name.empty()) node.refuse("it cannot have both 'id' and 'hiprtc_name'");
   return program;
 }
 
@@ -110,8 +112,9 @@ class Expander {
 
   void expand(const JsonNode& node, const Axes& axes) {
     ManifestProgram program = read_fixed_fields(node);
-    std::uint64_t fixed_size = program.source.size() + program.id.size() + program.tag.size() + sizeof program +
-                               join(program.include_dirs, "").size() + join(program.targets, "").size();
+    std::uint64_t fixed_size = program.source.size() + program.id.size() + program.tag.size() +
+                               program.hiprtc_name.size() + sizeof program + join(program.include_dirs, "").size() +
+                               join(program.targets, "").size();
     for (const auto& [name, path] : program.headers) fixed_size += name.size() + path.size();
     std::uint64_t count = 1;
     for (const auto& axis : axes) count *= axis.second.size();

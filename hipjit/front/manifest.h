@@ -24,6 +24,7 @@ struct ManifestProgram {
   std::map<std::string, std::string> headers;
   std::string id;
   std::string tag;
+  std::string hiprtc_name;  // makes it a verbatim source of this name
 };
 
 struct Manifest {

@@ -1,5 +1,7 @@
 #include "hipjit/front/program.h"
 
+#include <unistd.h>
+
 #include "hipjit/base/access.h"
 #include "hipjit/front/request.h"
 
@@ -16,13 +18,13 @@ Program Jit::program(const Source& source, const Strings& options) const {
 Counters Jit::counters() const { return state_->session().counters(); }
 
 detail::ProgramState::ProgramState(const Jit& owner, const Source& from, const Strings& given_options,
-                                   std::string directory)
+                                   std::string directory, const char* const* environment)
     : jit(Access::state(owner)),
       source(Access::state(from)),
       working_directory(std::move(directory)),
       text(source->text),
       options(Options::parse(given_options)),
-      variables(FlagVariables::capture()) {
+      variables(FlagVariables::capture(environment != nullptr ? environment : environ)) {
   const bool may_have_paths = source->is_file() || !options.folders.empty() || !variables.empty() ||
                               !std::ranges::all_of(options.words, is_plain_option);
   if (working_directory.empty() && may_have_paths) working_directory = hipjit::working_directory();

@@ -20,7 +20,9 @@ struct detail::ProgramState {
   };
 
   // Relative paths, a file source's included, are taken from `directory`; by default, from the working directory.
-  ProgramState(const Jit& owner, const Source& from, const Strings& given_options, std::string directory = {});
+  // `environment` is laid out like environ, which is the default.
+  ProgramState(const Jit& owner, const Source& from, const Strings& given_options, std::string directory = {},
+               const char* const* environment = nullptr);
 
   std::shared_ptr<JitState> jit;
   std::shared_ptr<const SourceState> source;

@@ -66,6 +66,7 @@ class Copy {
       put(cat(base_, "/memory/", header), text->bytes);
     }
     if (!source.tag.empty()) program["tag"] = source.tag;
+    if (source.verbatim) program["hiprtc_name"] = source.name;
     if (source.generate) {
       program["id"] = source.id;
       program["targets"] = json::array({request_.target().name()});

@@ -12,19 +12,19 @@ namespace {
 constexpr std::size_t kMostNames = 65536;
 constexpr std::size_t kLongestName = 65536;
 
-Strings canonical_names(const Strings& names) {
+}  // namespace
+
+Strings Request::canonical_names(const Strings& names) const {
   check_limit("the number of kernel names", names.size(), kMostNames);
   Strings canonical;
   for (const std::string& name : names) {
     check_limit("the length of a kernel's name", name.size(), kLongestName);
-    canonical.push_back(canonical_name(name));
+    canonical.push_back(is_verbatim() ? name : canonical_name(name));
   }
   std::sort(canonical.begin(), canonical.end());
   canonical.erase(std::unique(canonical.begin(), canonical.end()), canonical.end());
   return canonical;
 }
-
-}  // namespace
 
 Request::Request(const detail::ProgramState& program, const Target& target, Match match)
     : program_(program), session_(program.jit->session()), target_(target), match_(match), text_(program.text) {
@@ -46,6 +46,7 @@ Request::Request(const detail::ProgramState& program, const Target& target, Matc
   recipe_.options = std::move(options.words);
   recipe_.variables = program.variables.for_compiler(vendor);
   recipe_.processor = processor_of(target.name());
+  if (source.verbatim) recipe_.verbatim_name = source.name;
   key_ = program_key(recipe_);
 
   places_ = {program.working_directory, source.name, std::move(options.folders)};
@@ -73,6 +74,7 @@ Explanation Request::why(const Strings& names) {
 }
 
 Request::Found Request::resolve(const Strings& names, const std::function<Found(const Strings&)>& get) {
+  if (is_verbatim()) return get(names);
   Strings expressions;
   std::remove_copy_if(names.begin(), names.end(), std::back_inserter(expressions), is_plain_name);
   Found found = get(expressions);
@@ -96,6 +98,12 @@ Binary Request::deliver(const Found& found, const Strings& names) {
   if (found.origin != Origin::kCompiled) session_.count_hit(found.origin, entry);
   if (found.origin == Origin::kMemory || found.origin == Origin::kDisk) session_.store.mark_used(entry.key);
   if (found.origin == Origin::kDisk) session_.memory.offer(found.entry, found.index);
+  if (!is_verbatim()) check_kernels(entry, names);
+  if (session_.recorder.is_on()) session_.recorder.record(*this, entry, names);
+  return make_binary(found.entry, found.origin, places_.fill_log(entry.log));
+}
+
+void Request::check_kernels(const Entry& entry, const Strings& names) const {
   const Limits limits = limits_of(entry.target);
   const auto check = [&](const KernelInfo& kernel) {
     LaunchCheck(kernel, entry.dynamic_shared, limits, entry.target).check({});
@@ -106,8 +114,6 @@ Binary Request::deliver(const Found& found, const Strings& names) {
     if (kernel == nullptr) throw_unknown_kernel(entry, name, text_ ? kernel_names_in(text_->bytes) : Strings{});
     check(*kernel);
   }
-  if (session_.recorder.is_on()) session_.recorder.record(*this, entry, names);
-  return make_binary(found.entry, found.origin, places_.fill_log(entry.log));
 }
 
 Request::Found Request::find(const Strings& expressions, bool with_packs) {
@@ -123,6 +129,7 @@ Request::Found Request::find(const Strings& expressions, bool with_packs) {
 
 bool Request::accepts(const Entry& entry, const Strings& expressions) {
   if (entry.program != key_ || !serves_target(entry) || !serves_names(entry, expressions)) return false;
+  if (is_verbatim() && entry.target != target_.name()) return false;
   try {
     if (entry.compiler != compiler().identity) return false;
   } catch (const Error&) {
@@ -138,7 +145,7 @@ bool Request::serves_target(const Entry& entry) const {
 
 // Kernels that are compiled together share their variables, so an entry with variables serves only its own set.
 bool Request::serves_names(const Entry& entry, const Strings& expressions) const {
-  const bool exact = match_ == Match::kExact || entry.has_variables || expressions.empty();
+  const bool exact = match_ == Match::kExact || is_verbatim() || entry.has_variables || expressions.empty();
   return (!exact || entry.names.size() == expressions.size()) &&
          std::ranges::includes(entry.names, expressions, {}, &LoweredName::expression);
 }

@@ -48,9 +48,14 @@ class Request {
     Digest index{};  // through which the disk gave it
   };
 
+  [[nodiscard]] bool is_verbatim() const { return program_.source->verbatim; }
+  // Sorted and distinct.
+  [[nodiscard]] Strings canonical_names(const Strings& names) const;
   // Calls `get` for the name expressions among `names`, and again if a plain name turns out to be one.
   Found resolve(const Strings& names, const std::function<Found(const Strings&)>& get);
   Binary deliver(const Found& found, const Strings& names);
+  // Throws unless the entry has these kernels, or with no names any, and each fits its target.
+  void check_kernels(const Entry& entry, const Strings& names) const;
 
   Found find(const Strings& expressions, bool with_packs = true);
   bool accepts(const Entry& entry, const Strings& expressions);

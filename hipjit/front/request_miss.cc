@@ -46,8 +46,8 @@ Request::Found Request::obtain(const Strings& expressions) {
       throw Error(ErrorCode::kNotCached, cat(describe(expressions), " is not cached, and HIPJIT_NO_COMPILE is set: ",
                                              join(explain_miss(*this, expressions).reasons, "; ")));
     }
-    // Threads share a failure only if their files are the same ones.
     use_compiler(session_.compiler(vendor_of(target_.name()), true));
+    // Threads share a failure only if their files are the same ones.
     const Digest flight = Hasher().add(key_).add(target_.name()).add(expressions).add(serialize(places_)).finish();
     Found found;
     session_.run_alone(flight, [&] { found = compile_in_turn(expressions); });
@@ -92,7 +92,8 @@ std::pair<EntryPtr, std::string> Request::run_compiler(const Strings& expression
                  expressions,
                  true,
                  session_.folder.headers(),
-                 session_.folder.headers_bound()};
+                 session_.folder.headers_bound(),
+                 is_verbatim()};
   if (job.places.working_directory.empty()) job.places.working_directory = working_directory();
   for (const auto& [name, text] : program_.source->headers) job.headers.push_back({name, text->bytes});
   const std::string what = describe(expressions);

@@ -1,5 +1,6 @@
 #include "hipjit/front/source.h"
 
+#include "hipjit/base/access.h"
 #include "hipjit/base/text.h"
 #include "hipjit/base/tokens.h"
 #include "hipjit/error.h"
@@ -76,6 +77,12 @@ Source Source::text(std::string text, std::string name) {
   check_name("a source's name", name);
   TextPtr made = make_source_text(std::move(text), name);
   return Source(std::make_shared<const SourceState>(SourceState{.name = std::move(name), .text = std::move(made)}));
+}
+
+Source verbatim_source(std::string text, const std::string& name) {
+  SourceState state = *detail::Access::state(Source::text(std::move(text), name.empty() ? "CompileSource" : name));
+  state.verbatim = true;
+  return detail::Access::make<Source>(std::make_shared<const SourceState>(std::move(state)));
 }
 
 Source Source::file(std::string path) {

@@ -35,9 +35,15 @@ struct detail::SourceState {
   std::function<GeneratedSource(const Target&)> generate{};
   std::vector<std::pair<std::string, TextPtr>> headers{};  // sorted by name
   std::string tag{};
+  bool verbatim = false;
 
   [[nodiscard]] bool is_file() const { return !text && !generate; }
 };
+
+// A program as a client gave it to hiprtcCreateProgram, which must get what hipRTC would give. So its name is in the
+// key, its name expressions are passed as they are spelled and match only as a set, it gets no bundled header, and no
+// limit is checked.
+Source verbatim_source(std::string text, const std::string& name);
 
 // The functions declared __global__ in a text, templates included; for messages.
 std::vector<std::string> kernel_names_in(std::string_view text);

@@ -49,7 +49,7 @@ std::vector<Strings> batches_of(const ManifestProgram& program) {
   std::vector<Strings> batches;
   Strings expressions;
   for (const std::string& name : program.names) {
-    if (is_plain_name(trim(name))) {
+    if (is_plain_name(trim(name)) || !program.hiprtc_name.empty()) {
       batches.push_back({name});
     } else if (expressions.push_back(name); expressions.size() == kBatchSize) {
       batches.push_back(std::exchange(expressions, {}));
@@ -125,6 +125,7 @@ class Warmer {
                                        : Source::generated(program.id, [&program, read](const Target&) {
                                            return GeneratedSource(read(program.source), program.dynamic_shared);
                                          });
+    if (!program.hiprtc_name.empty()) source = verbatim_source(read(program.source), program.hiprtc_name);
     for (const auto& [name, path] : program.headers) source = source.with_header(name, read(path));
     return source.with_tag(program.tag);
   }
@@ -174,6 +175,7 @@ class Warmer {
 
   // Why a kernel, or with no name any kernel, cannot get the manifest's shared memory; or nothing.
   static std::string check_shared(const Task& task, const Binary& binary, const std::string& name) {
+    if (!task.program->hiprtc_name.empty()) return {};
     try {
       for (const KernelInfo& kernel : name.empty() ? binary.kernels() : std::vector{binary.kernel(name)}) {
         binary.validate(kernel.symbol, {.shared_bytes = task.program->dynamic_shared});

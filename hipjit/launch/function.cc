@@ -18,19 +18,6 @@ driver::Size3 narrow(const Dim3& checked) {
   return {static_cast<unsigned>(checked.x), static_cast<unsigned>(checked.y), static_cast<unsigned>(checked.z)};
 }
 
-// On the stack, unless there are more than kFew.
-template <class T, std::size_t kFew>
-class Scratch {
- public:
-  explicit Scratch(std::size_t size) : many_(size > kFew ? size : 0) {}
-  T* data() { return many_.empty() ? few_.data() : many_.data(); }
-
- private:
-  std::array<T, kFew> few_;
-  std::vector<T> many_;
-};
-using Pointers = Scratch<const void*, 64>;
-
 int resident_blocks(const Function& function, const driver::KernelCall& call) {
   int blocks = 0;
   function.device.call("find a kernel's occupancy", &Api::get_occupancy, &blocks, call.function,

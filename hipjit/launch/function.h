@@ -41,6 +41,19 @@ class alignas(64) Function {
 
 using FunctionPtr = std::shared_ptr<const Function>;
 
+// On the stack, unless there are more than kFew.
+template <class T, std::size_t kFew>
+class Scratch {
+ public:
+  explicit Scratch(std::size_t size) : many_(size > kFew ? size : 0) {}
+  T* data() { return many_.empty() ? few_.data() : many_.data(); }
+
+ private:
+  std::array<T, kFew> few_;
+  std::vector<T> many_;
+};
+using Pointers = Scratch<const void*, 64>;
+
 // `values` has a pointer for each of the kernel's arguments, which have been checked.
 void launch(const FunctionPtr& function, const LaunchConfig& config, const void* const* values);
 

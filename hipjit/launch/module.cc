@@ -3,6 +3,7 @@
 #include "hipjit/binary/entry.h"
 #include "hipjit/binary/foreign.h"
 #include "hipjit/binary/names.h"
+#include "hipjit/binary/targets.h"
 #include "hipjit/error.h"
 #include "hipjit/launch/function.h"
 
@@ -52,8 +53,19 @@ void* detail::LoadedModule::native() const {
 
 Module Module::load(const Device& device, std::span<const std::byte> code) {
   const std::string_view bytes(reinterpret_cast<const char*>(code.data()), code.size());
-  return Module(std::make_shared<const detail::LoadedModule>(detail::DeviceState::of(device),
-                                                             foreign_binary(bytes, device.target())));
+  return load(device, foreign_binary(bytes, device.target()));
+}
+
+Module Module::load(const Device& device, const Binary& binary) {
+  const std::string& built = entry_of(binary).target;
+  // NVIDIA's driver knows best which of its targets serve which, as sm_90a does an sm_90.
+  const bool is_for_driver =
+      vendor_of(built) == Vendor::kNvidia && vendor_of(device.target().name()) == Vendor::kNvidia;
+  if (!is_for_driver && !serves(built, device.target().name())) {
+    throw Error(ErrorCode::kInvalidArgument,
+                cat("the code is for ", built, ", but ", device.id(), " is ", device.target().name()));
+  }
+  return Module(std::make_shared<const detail::LoadedModule>(detail::DeviceState::of(device), binary));
 }
 
 std::shared_ptr<const detail::Function> Module::function(const std::string& name,

@@ -28,6 +28,7 @@ struct CompileJob {
   bool precompile = true;
   std::string precompiled_folder;  // where precompiled headers are shared; may be empty
   std::uint64_t precompiled_bound = 0;
+  bool verbatim = false;  // no bundled header, and the names go to hipRTC as they are
 };
 
 struct CompileReply {
@@ -42,7 +43,7 @@ struct CompileReply {
 void fields(auto& archive, Header& h) { archive(h.name, h.text); }
 void fields(auto& archive, CompileJob& j) {
   archive(j.compiler, j.target, j.text, j.headers, j.options, j.variables, j.places, j.names, j.precompile,
-          j.precompiled_folder, j.precompiled_bound);
+          j.precompiled_folder, j.precompiled_bound, j.verbatim);
 }
 void fields(auto& archive, CompileReply& r) {
   archive(r.succeeded, r.error, r.message, r.entry, r.uncacheable, r.final_options);

@@ -158,7 +158,7 @@ void CompileService::run(const CompileJob& job, CompileReply& reply) {
     output = attempt();
   }
   // Our standard headers must not break what compiles with the machine's own.
-  if (!output.succeeded && (!events || used_standard_header(*events))) {
+  if (!output.succeeded && invocation.use_standard_headers && (!events || used_standard_header(*events))) {
     invocation.use_standard_headers = false;
     Output plain = attempt();
     const bool only_ours_clash = is_system_path(first_error(output.log)) && !is_system_path(first_error(plain.log));
@@ -199,7 +199,8 @@ Invocation CompileService::lay_out(const CompileJob& job) const {
                         scratch_ + "/job",
                         {},
                         beside_source(job, scratch_),
-                        scratch_ + "/bundled"};
+                        scratch_ + "/bundled",
+                        !job.verbatim};
   if (!job.names.empty()) invocation.text += named(kNamesFile, "");
   std::size_t root = kFirstIncludeRoot;
   for (std::string& word : invocation.options) {

@@ -105,7 +105,7 @@ Strings host_files(const Config& config) {
 // Naming the compiler's own installation is the same as naming none.
 Strings rocm_variables(const std::string& prefix) {
   Strings assignments;
-  for (const char* name : {"ROCM_PATH", "HIP_PATH", "HIP_DEVICE_LIB_PATH"}) {
+  for (const char* name : kRocmVariables) {
     const std::string value = environment_variable(name);
     if (!value.empty() && real_path(value) != prefix) assignments.push_back(cat(name, "=", value));
   }

@@ -1,6 +1,7 @@
 // Finds a compiler and tells which one it is, without loading or running it.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,9 @@
 #include "hipjit/config.h"
 
 namespace hipjit {
+
+// They say where the rest of ROCm is, and so are part of hipRTC's identity.
+inline constexpr std::array kRocmVariables{"ROCM_PATH", "HIP_PATH", "HIP_DEVICE_LIB_PATH"};
 
 struct Compiler {
   // What it consists of. The last is hipRTC, NVRTC or the host's compiler; a worker loads the libraries in this order,

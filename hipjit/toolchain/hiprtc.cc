@@ -53,8 +53,11 @@ class HipRtc : public Frontend {
     // hipRTC lays out its own records of several names in the order of their addresses in memory, which differs from
     // run to run. So those get pointers of ours, like the ones that ROCm 5.2 makes.
     const Strings& names = invocation.job.names;
-    const bool own_pointers = names.size() > 1 && !is_relocatable(options);
+    const bool own_pointers = names.size() > 1 && !is_relocatable(options) && !invocation.job.verbatim;
     std::string text = invocation.text;
+    // ROCm 5.2 ignores a program's name, so its log has this one.
+    if (invocation.job.verbatim && !rtc_.can_get("Bitcode"))
+      text.replace(0, text.find('\n'), "#line 1 \"CompileSource\"");
     for (std::size_t i = 0; own_pointers && i < names.size(); ++i) {
       text +=
           cat("extern \"C\" { __attribute__((device, used)) void* ", pointer_name(i), " = (void*)&", names[i], "; }\n");
@@ -64,7 +67,7 @@ class HipRtc : public Frontend {
                                    is_relocatable(options) ? "Bitcode" : "Code");
       // ROCm 5.2 itself lowers only an expression that is spelled as its demangler spells it: not k<size_t>.
       output.symbols.resize(names.size());
-      for (std::size_t i = 0; i < names.size(); ++i) {
+      for (std::size_t i = 0; !invocation.job.verbatim && i < names.size(); ++i) {
         if (output.symbols[i].empty()) output.symbols[i] = amd_pointer_target(Elf(output.code), pointer_name(i));
       }
       return output;

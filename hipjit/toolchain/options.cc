@@ -1,7 +1,5 @@
 #include "hipjit/toolchain/options.h"
 
-#include <unistd.h>
-
 #include <array>
 #include <optional>
 
@@ -177,9 +175,9 @@ std::string_view macro_of(std::string_view word) {
   return word.substr(2, word.find_first_of("=( ") - 2);
 }
 
-FlagVariables FlagVariables::capture() {
+FlagVariables FlagVariables::capture(const char* const* environment) {
   FlagVariables variables;
-  for (char** each = environ; each != nullptr && *each != nullptr; ++each) {
+  for (const char* const* each = environment; each != nullptr && *each != nullptr; ++each) {
     // Every Program pays for this loop, so most variables are passed over by their first two letters.
     const auto begins_like = [text = *each](std::string_view name) { return text[0] == name[0] && text[1] == name[1]; };
     if (!begins_like(kCpath) && !begins_like(kCplusPath) && std::ranges::none_of(kAmdVariables, begins_like)) continue;

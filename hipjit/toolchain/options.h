@@ -33,7 +33,7 @@ std::string_view macro_of(std::string_view word);
 // The variables that change what a compiler makes of a source, as they were at one moment.
 class FlagVariables {
  public:
-  static FlagVariables capture();
+  static FlagVariables capture(const char* const* environment);
   [[nodiscard]] bool empty() const { return assignments_.empty(); }
 
   // Adds the include folders that CPATH and CPLUS_INCLUDE_PATH give this vendor's compiler.

@@ -1,5 +1,6 @@
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <utility>
 
 #include "tests/stand_in/state.h"
@@ -45,7 +46,15 @@ using namespace stand_in;
 StandInRecord& stand_in_record() { return state().record; }
 
 hipError_t hipInit(unsigned flags) {
-  std::atexit([] { torn_down = true; });
+  std::atexit([] {
+    // For a test of a program that cannot read the record itself.
+    if (const char* path = std::getenv("STAND_IN_REPORT"); path != nullptr && !torn_down) {
+      const StandInRecord& record = state().record;
+      std::ofstream(path) << "loads " << record.loads.size() << ", launches " << record.launches.size()
+                          << ", live handles " << record.live_handles;
+    }
+    torn_down = true;
+  });
   return flags == 0 ? hipSuccess : hipErrorInvalidValue;
 }
 const char* hipGetErrorName(hipError_t error) {

@@ -13,6 +13,9 @@ int main(int argc, char** argv) try {
                                                   {"many_headers", bench::many_headers},
                                                   {"scale", bench::scale},
                                                   {"warm", bench::warm},
+                                                  {"run", bench::interposed},
+                                                  {"command", bench::command_hit},
+                                                  {"linking", bench::linking},
                                                   {"host", bench::host},
                                                   {"gpu", bench::gpu}});
   Strings known;

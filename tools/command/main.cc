@@ -3,6 +3,7 @@
 #include <iostream>
 #include <map>
 
+#include "hipjit/compat/run.h"
 #include "hipjit/error.h"
 #include "tools/command/commands.h"
 
@@ -44,16 +45,22 @@ class Parser {
     packing.add_option("OUT", arguments.output)->required();
     repeated(packing, "--from", arguments.from, "Take the entries of these packs instead");
     add("doctor", doctor, "Show the compilers, devices and cache that were found, and what is wrong with them");
+    app_.add_subcommand("run", "Run a program that calls hipRTC, and give it the cache")
+        ->footer("The program and its arguments follow --.");
   }
 
   int run(int argc, char** argv) {
-    // What follows "--" belongs to the compiler.
+    // What follows "--" belongs to the compiler, or is the program to run.
     char** dashes = std::find(argv, argv + argc, std::string_view("--"));
     if (dashes != argv + argc) arguments_.options.assign(dashes + 1, argv + argc);
     try {
-      if (argc > 1 && argv[1][0] != '-' && !runs_.contains(argv[1]))
+      const bool is_run = argc > 1 && std::string_view(argv[1]) == "run";
+      if (argc > 1 && argv[1][0] != '-' && !is_run && !runs_.contains(argv[1])) {
         throw CLI::ValidationError(argv[1], "no such subcommand");
+      }
       app_.parse(static_cast<int>(dashes - argv), argv);
+      if (is_run && arguments_.options.empty()) throw CLI::RequiredError("-- PROGRAM");
+      if (is_run) return compat::run(arguments_.options);
       const Run chosen = runs_.at(app_.get_subcommands().front()->get_name());
       if (!arguments_.options.empty() && chosen != compile && chosen != why) throw CLI::ExtrasError(arguments_.options);
       return chosen(arguments_);

@@ -1,0 +1,86 @@
+// What the interposer in a program and `hipjit run` say to each other: one question and one answer on a connection.
+// The interposer has no exceptions and no dependency, so neither has this.
+#pragma once
+
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hipjit::wire {
+
+// Names the abstract socket.
+inline constexpr const char* kSocketVariable = "HIPJIT_RUN_SOCKET";
+
+using Message = std::vector<std::vector<std::string>>;
+
+// The lists of a question. kFacts holds the strings that Fact numbers.
+enum Question : std::uint8_t { kFacts, kHeaderNames, kHeaderTexts, kNames, kOptions, kEnvironment, kQuestionSize };
+enum Fact : std::uint8_t { kLibrary, kFolder, kDeviceTarget, kProgramName, kSource, kFactCount };
+// The lists of an answer. With no lists, hipRTC itself must compile; with no code, the compile is refused.
+enum Answer : std::uint8_t { kLog, kCode, kSymbols, kAnswerSize };
+
+struct Address {
+  explicit Address(std::string_view name)
+      : size(static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name.copy(&raw.sun_path[1], 100))) {}
+  [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&raw); }
+
+  sockaddr_un raw{AF_UNIX, {}};
+  socklen_t size;
+};
+
+// An abstract socket has no permissions, so each side checks the other. Gives the peer's process id, or -1.
+inline int peer_of_same_user(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid() ? peer.pid : -1;
+}
+
+template <class Byte>
+bool transfer(Byte* bytes, std::size_t size, auto step) {
+  while (size > 0) {
+    const ssize_t done = step(bytes, size);
+    if (done == 0 || (done < 0 && errno != EINTR)) return false;
+    if (done > 0) bytes += done, size -= static_cast<std::size_t>(done);
+  }
+  return true;
+}
+
+inline bool send_message(int socket, const Message& message) {
+  std::string bytes;
+  const auto add_size = [&](std::uint64_t size) { bytes.append(reinterpret_cast<const char*>(&size), sizeof size); };
+  add_size(message.size());
+  for (const auto& list : message) {
+    add_size(list.size());
+    for (const std::string& text : list) add_size(text.size()), bytes += text;
+  }
+  return transfer(bytes.data(), bytes.size(),
+                  [&](char* from, std::size_t size) { return send(socket, from, size, MSG_NOSIGNAL); });
+}
+
+inline bool receive_message(int socket, Message& message) {
+  const auto receive = [&](void* to, std::size_t size) {
+    return transfer(static_cast<char*>(to), size,
+                    [&](char* at, std::size_t left) { return recv(socket, at, left, 0); });
+  };
+  const auto resize = [&](auto& sequence, std::uint64_t most) {
+    std::uint64_t size = 0;
+    return receive(&size, sizeof size) && size <= most && (sequence.resize(size), true);
+  };
+  if (!resize(message, kQuestionSize)) return false;
+  for (auto& list : message) {
+    if (!resize(list, 1 << 20)) return false;
+    for (std::string& text : list) {
+      if (!resize(text, 1 << 30) || !receive(text.data(), text.size())) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace hipjit::wire

@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+# For the tests that use hipjit as other people do. Each starts in an empty folder, outside the source tree.
+set -euo pipefail
+SOURCE=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+readonly SOURCE
+
+fail() {
+  printf 'FAILED at line %s: %s\n' "${BASH_LINENO[-2]}" "$*" >&2
+  exit 1
+}
+# expect WANTED FOUND
+expect() { [[ $2 == "$1" ]] || fail "wanted '$1', found '$2'"; }
+# expect_in PART TEXT
+expect_in() { [[ $2 == *"$1"* ]] || fail "wanted '$1' in '$2'"; }
+# Prints the status of a command, whose own output goes to standard error.
+status_of() {
+  local status=0
+  "$@" >&2 || status=$?
+  echo $status
+}
+# The stand-in HIP runtime of ROCm 6.
+stand_in() { realpath "$SOURCE/bazel-bin/tests/stand_in/libamdhip64.so.6"; }

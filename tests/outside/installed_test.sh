@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# A prefix that was moved after it was installed, from pkg-config, CMake, C and Python. Usage: installed_test.sh PREFIX
+# shellcheck source=tests/outside/common.sh
+source "$(dirname "$0")/common.sh"
+prefix=$1
+export HIPJIT_DEVICE=host
+cp -r "$SOURCE"/examples/{quickstart.cc,c/scale.c,python/scale.py,kernels/saxpy.hip} .
+
+if grep -rlF -e "$SOURCE" -e "${prefix%/*}/installed" -e bazel-out/ "$prefix"; then fail "these name where they were built"; fi
+expect_in '[libhipjit.so.1]' "$(readelf --dynamic "$prefix/lib/libhipjit.so")"
+# Whatever is exported is a function, or a member of a class, that a public header marks.
+while read -r name; do
+  grep -qE "(HIPJIT_API .*\b$name\b|^[a-z].* $name\()" "$prefix"/include/hipjit/*.h || fail "$name is exported"
+done < <(nm --dynamic --defined-only --demangle "$prefix/lib/libhipjit.so" | grep -v ' A HIPJIT_' |
+  sed -E 's/^[^ ]* . //; s/^(typeinfo|typeinfo name|vtable) for //; s/^hipjit::(detail::|Config::)?//; s/[^A-Za-z0-9_].*//' | sort -u)
+
+read -ra flags < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs hipjit)
+flags+=(-Wall -Wextra -Wpedantic -Werror "-Wl,-rpath,$prefix/lib")
+g++ -std=c++20 -fno-rtti quickstart.cc "${flags[@]}" -o quickstart
+expect 10 "$(./quickstart)"
+expect_in 'no device' "$(HIPJIT_DEVICE=host:1 ./quickstart 2>&1 || true)"
+gcc -std=c99 scale.c "${flags[@]}" -o scale
+expect 10 "$(./scale)"
+expect 10 "$(HIPJIT_NO_COMPILE=1 python3 scale.py "$prefix/lib/libhipjit.so.1")"
+
+for each in CXX:quickstart.cc C:scale.c; do
+  cat >CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.16)
+project(application ${each%:*})
+find_package(hipjit 1.0 REQUIRED)
+add_executable(application ${each#*:})
+target_link_libraries(application hipjit::hipjit)
+add_custom_target(listing ALL hipjit::command list)
+END
+  cmake -S . -B "build-${each%:*}" "-DCMAKE_PREFIX_PATH=$prefix"
+  cmake --build "build-${each%:*}"
+  expect 10 "$("build-${each%:*}/application")"
+done
+
+expect_in '"origin": "compiled"' "$("$prefix/bin/hipjit" compile saxpy.hip --target gfx90a --json -o saxpy.co)"
+expect_in 'amdgcn-amd-amdhsa--gfx90a' "$(llvm-readelf-19 --notes saxpy.co)"

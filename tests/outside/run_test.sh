@@ -1,0 +1,74 @@
+#!/usr/bin/env bash
+# Unmodified programs under `hipjit run`. Usage: run_test.sh PREFIX
+# shellcheck source=tests/outside/common.sh
+source "$(dirname "$0")/common.sh"
+hipjit=$1/bin/hipjit
+hiprtc=$(realpath "$HIPJIT_HIPRTC")
+runtime=$(realpath "$(gcc -print-file-name=libamdhip64.so)")
+# It is the client's hipRTC that counts.
+export HIPJIT_HIPRTC=/none TARGET=--offload-arch=gfx90a
+
+client() { gcc -D__HIP_PLATFORM_AMD__ "$SOURCE/tests/outside/client.c" -o "$@" -ldl -Wl,--allow-shlib-undefined; }
+client opens -DBY_DLOPEN
+client links "$hiprtc" "-Wl,-rpath,${hiprtc%/*}"
+client links_now "$hiprtc" "-Wl,-rpath,${hiprtc%/*},-z,now"
+client links_runtime "$runtime"
+
+# Runs a command in a new folder, and prints hipjit's line. A log's temporary folders are cut from it.
+observe() {
+  rm -rf "$1" && mkdir "$1"
+  (cd "$1" && "${@:2}" >output 2>../errors) || fail "$* failed: $(<errors)"
+  sed -i -E 's|/[^ ]*comgr-[^/]*/[a-z]*/||g' "$1/log"
+  tail -n 1 errors
+}
+# same_as_plain LINE COMMAND...
+same_as_plain() {
+  observe plain "${@:2}" >/dev/null
+  expect "hipjit: $1" "$(observe served "$hipjit" run -- "${@:2}" | sed 's/ (.*//')"
+  cmp plain/code served/code
+  diff -a plain/output served/output
+  diff -a plain/log served/log
+}
+
+same_as_plain '0 hits, 1 compile' ../links
+same_as_plain '1 hit, 0 compiles' ../links_now
+LD_LIBRARY_PATH=${hiprtc%/*} same_as_plain '1 hit, 0 compiles' ../opens "${hiprtc##*/}"
+same_as_plain '1 hit, 2 compiles, 2 left to hipRTC' ../opens "$hiprtc" all
+same_as_plain '3 hits, 0 compiles, 2 left to hipRTC' ../opens "$hiprtc" all
+HIPJIT_CACHE_DIR=$PWD/other same_as_plain '0 hits, 3 compiles, 2 left to hipRTC' ../links_runtime all
+same_as_plain '0 hits, 1 compile' env HIPRTC_COMPILE_OPTIONS_APPEND=-DX ../links
+TARGET=--gpu-architecture=gfx1030 same_as_plain '0 hits, 1 compile' ../links
+
+if nm --dynamic "$hiprtc" | grep -c hiprtcGetBitcode >/dev/null; then
+  RDC=1 same_as_plain '3 hits, 1 compile, 2 left to hipRTC' ../opens "$hiprtc" all
+  # Bitcode names its temporary file.
+  expect "$(llvm-nm-19 plain/bitcode)" "$(llvm-nm-19 served/bitcode)"
+  # With no target in the options, it is the current GPU's.
+  unset TARGET
+  expect 'hipjit: 0 hits, 1 compile' "$(observe served "$hipjit" run -- env "LD_PRELOAD=$(stand_in)" ../links)"
+  expect_in 'gfx90a:sramecc+:xnack-' "$(llvm-readelf-19 --notes served/code)"
+  export TARGET=--offload-arch=gfx90a
+fi
+
+# Recorded, packed, and then served with compiling forbidden.
+HIPJIT_RECORD=$PWD/record observe plain "$hipjit" run -- ../links >/dev/null
+HIPJIT_HIPRTC=$hiprtc HIPJIT_CACHE_DIR=off "$hipjit" warm record/manifest.json --pack kernels.pack
+export HIPJIT_CACHE_DIR=off HIPJIT_NO_COMPILE=1
+expect 'hipjit: 1 hit, 0 compiles' "$(HIPJIT_PACKS=$PWD/kernels.pack observe served "$hipjit" run -- ../links)"
+cmp plain/code served/code
+expect_in '1 refused' "$(observe served "$hipjit" run -- ../links)"
+expect_in 'HIPJIT_NO_COMPILE' "$(<served/log)"
+
+# Arguments, input, signals and the exit status pass through.
+expect '[a b][--][][*]' "$("$hipjit" run -- printf '[%s]' 'a b' -- '' '*' 2>errors)"
+expect 'hipjit: hipRTC was never called to compile' "$(<errors)"
+expect input "$("$hipjit" run -- "$hipjit" run -- cat <<<input)"
+expect 42 "$(status_of "$hipjit" run -- sh -c 'exit 42')"
+expect 127 "$(status_of "$hipjit" run -- ./missing)"
+expect 2 "$(status_of "$hipjit" run)"
+expect -11 "$(python3 -c 'import subprocess, sys; print(subprocess.call(sys.argv[1:]))' "$hipjit" run -- sh -c 'kill -SEGV $$')"
+"$hipjit" run -- sh -c 'trap "exit 7" TERM; : >ready; while sleep 0.05; do :; done' &
+until [[ -e ready ]]; do sleep 0.05; done
+kill -TERM $!
+wait $! || status=$?
+expect 7 "${status:-0}"
