@@ -35,6 +35,7 @@ struct Config {
   std::string worker{};  // HIPJIT_WORKER: hipjit-worker's path, for systems that forbid running it from memory
   std::string nvrtc{};   // HIPJIT_NVRTC: the exact NVRTC library
   std::string cxx{};     // HIPJIT_CXX: the C++ compiler for the host target
+  std::string remote{};  // HIPJIT_REMOTE: a Redis or Valkey server, such as redis://cache:6379
 };
 
 }  // namespace hipjit

@@ -41,15 +41,17 @@ std::string literal(float value) {
 }
 
 std::string literal(double value) {
-  return std::isfinite(value) ? finite_literal(value, "")
-                              : cat("__longlong_as_double(", signed_literal("long long", std::bit_cast<long long>(value)), ")");
+  return std::isfinite(value)
+             ? finite_literal(value, "")
+             : cat("__longlong_as_double(", signed_literal("long long", std::bit_cast<long long>(value)), ")");
 }
 
 std::string literal(Half value) { return cat("__ushort_as_half(", value.bits, ")"); }
 
 // Through the float's bits, so that an option that flushes small numbers to zero does not reach it.
 std::string literal(BFloat16 value) {
-  return cat("hip_bfloat16(__int_as_float(", signed_literal("int", std::bit_cast<int>(std::uint32_t{value.bits} << 16U)), "))");
+  return cat("hip_bfloat16(__int_as_float(",
+             signed_literal("int", std::bit_cast<int>(std::uint32_t{value.bits} << 16U)), "))");
 }
 
 }  // namespace hipjit

@@ -27,7 +27,9 @@ Numbers to_numbers(const Counters& c) {
           c.compiles,
           c.cache_errors,
           static_cast<std::uint64_t>(c.compile_time.count()),
-          static_cast<std::uint64_t>(c.saved_time.count())};
+          static_cast<std::uint64_t>(c.saved_time.count()),
+          c.remote_hits,
+          c.remote_uploads};
 }
 
 Numbers read_numbers(const Fd& file) {
@@ -40,7 +42,8 @@ Numbers read_numbers(const Fd& file) {
 
 Counters load_counters(const std::string& path) {
   const Numbers n = read_numbers(Fd::open(path, O_RDONLY));
-  return {n[0], n[1], n[2], n[3], n[4], n[5], std::chrono::microseconds(n[6]), std::chrono::microseconds(n[7])};
+  return {n[0], n[1], n[2], n[3], n[4], n[5], std::chrono::microseconds(n[6]), std::chrono::microseconds(n[7]),
+          n[8], n[9]};
 }
 
 void add_counters(const std::string& path, const Counters& now, const Counters& before) {

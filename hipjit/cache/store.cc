@@ -35,7 +35,7 @@ std::optional<ByteLock> Store::lock_for_reading() {
     if (!backoff.wait(asked + patience())) break;
   }
   // A writer that was stopped at the gate has not begun to write.
-  if (patience().count() > 0) impatient_until_ = Clock::now() + kStoreBackoff;
+  lose_patience();
   return ByteLock::try_take(file, kDataByte, LockMode::kShared);
 }
 
@@ -115,7 +115,7 @@ StoreResult Store::run(StoreJob job) {
       return result;
     }
     warn("it is damaged, and is being replaced");
-    job.action = std::max(job.action, StoreAction::kRepair);
+    job.action = std::max(job.action, StoreAction::kRewrite);
   }
   throw Error(ErrorCode::kIo, "the process that writes it keeps failing");
 }
@@ -157,8 +157,12 @@ std::chrono::milliseconds Store::patience() const {
   return Clock::now() < impatient_until_.load() ? std::chrono::milliseconds(0) : kStorePatience;
 }
 
-void Store::back_off() {
+void Store::lose_patience() {
   if (patience().count() > 0) impatient_until_ = Clock::now() + kStoreBackoff;
+}
+
+void Store::back_off() {
+  lose_patience();
   throw Error(ErrorCode::kIo, "another process has kept it locked for a second");
 }
 

@@ -47,6 +47,7 @@ class Store : public Shelf {
   std::optional<ByteLock> lock_for_reading();
   void forget_replaced_files();
   [[nodiscard]] std::chrono::milliseconds patience() const;
+  void lose_patience();
   [[noreturn]] void back_off();
   void warn(std::string_view what);
 

@@ -12,9 +12,8 @@ namespace hipjit {
 // What to do before inserting, from mildest to most drastic.
 enum class StoreAction : std::uint8_t {
   kNone,
-  kPrune,   // rewrite the file without its free space, and within the bound
-  kRepair,  // the same, which also leaves all damage behind
-  kReset,   // start an empty file
+  kRewrite,  // without its free space and its damage, and within the bound
+  kReset,    // start an empty file
 };
 
 struct StoreJob {

@@ -75,6 +75,7 @@ Config Config::from_environment() {
   config.worker = environment_variable("HIPJIT_WORKER");
   config.nvrtc = environment_variable("HIPJIT_NVRTC");
   config.cxx = environment_variable("HIPJIT_CXX");
+  config.remote = trim(environment_variable("HIPJIT_REMOTE"));
   config.packs = split(environment_variable("HIPJIT_PACKS"), ':');
   std::erase(config.packs, "");
   constexpr std::string_view kSize = "a size such as 500M, 2GiB or 1.5 GB";

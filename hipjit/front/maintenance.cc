@@ -43,8 +43,7 @@ CacheHealth verify(const Jit& jit) {
   return health;
 }
 
-void repair(const Jit& jit) { rewrite(jit, StoreAction::kRepair, session_of(jit).folder.headers_bound()); }
-void prune(const Jit& jit) { rewrite(jit, StoreAction::kPrune, session_of(jit).folder.headers_bound()); }
+void repair(const Jit& jit) { rewrite(jit, StoreAction::kRewrite, session_of(jit).folder.headers_bound()); }
 
 void clear(const Jit& jit) {
   rewrite(jit, StoreAction::kReset, 0);
@@ -61,6 +60,12 @@ std::string try_writing(const Jit& jit) {
   } catch (const Error& error) {
     return error.what();
   }
+}
+
+RemoteStatus check_remote(const Jit& jit) {
+  std::optional<Remote>& remote = session_of(jit).remote;
+  return remote ? RemoteStatus{remote->settings().display(), remote->settings().read_only, remote->check()}
+                : RemoteStatus{};
 }
 
 void pack(const Jit& jit, const std::string& path, const Strings& from) {
@@ -80,6 +85,7 @@ std::vector<CompilerStatus> check_compilers(const Config& config) {
   uncached.cache_dir = "off";
   uncached.packs.clear();
   uncached.record.clear();
+  uncached.remote.clear();
   uncached.no_compile = false;
   const Jit jit(uncached);
   std::vector<CompilerStatus> statuses;

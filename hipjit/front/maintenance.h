@@ -22,11 +22,19 @@ struct CacheHealth {
 // Reads every record, and changes nothing.
 CacheHealth verify(const Jit& jit);
 // Each replaces the data file, so running applications go on. They throw kIo.
+// A repair also gives back free space, and shrinks the cache to its bound.
 void repair(const Jit& jit);
-void prune(const Jit& jit);
 void clear(const Jit& jit);
 // Why the cache cannot take an entry, or nothing.
 std::string try_writing(const Jit& jit);
+
+struct RemoteStatus {
+  std::string server;  // without its user and password; empty if there is none
+  bool read_only = false;
+  std::string problem;
+};
+// Tries to read from the server, and to write unless it is only to be read.
+RemoteStatus check_remote(const Jit& jit);
 
 // Packs the entries of the packs `from`, or with none those of the cache.
 void pack(const Jit& jit, const std::string& path, const std::vector<std::string>& from);

@@ -39,7 +39,7 @@ Binary Program::compile(const Target& target, const Strings& names) const {
 
 std::optional<Binary> Program::lookup(const Target& target, const Strings& names) const {
   Request request(*state_, target);
-  std::optional<Binary> hit = request.lookup(names);
+  std::optional<Binary> hit = request.lookup(names, Request::Reach::kServerToo);
   if (!hit) request.session().count_miss();
   return hit;
 }
@@ -53,7 +53,7 @@ std::future<Binary> Program::compile_async(const Target& target, const Strings& 
   std::future<Binary> future = promise->get_future();
   try {
     Request request(*state_, target);
-    if (std::optional<Binary> hit = request.lookup(names)) {
+    if (std::optional<Binary> hit = request.lookup(names, Request::Reach::kThisMachine)) {
       promise->set_value(std::move(*hit));
       return future;
     }

@@ -58,9 +58,12 @@ Binary Request::compile(const Strings& names) {
   return deliver(resolve(wanted, [this](const Strings& expressions) { return obtain(expressions); }), wanted);
 }
 
-std::optional<Binary> Request::lookup(const Strings& names) {
+std::optional<Binary> Request::lookup(const Strings& names, Reach reach) {
   const Strings wanted = canonical_names(names);
-  const Found found = resolve(wanted, [this](const Strings& expressions) { return find(expressions); });
+  const Found found = resolve(wanted, [this, reach](const Strings& expressions) {
+    Found here = find(expressions);
+    return here.entry || reach == Reach::kThisMachine ? here : find_on_server(expressions);
+  });
   return found.entry ? std::optional(deliver(found, wanted)) : std::nullopt;
 }
 
@@ -68,7 +71,9 @@ Explanation Request::why(const Strings& names) {
   Strings missed;
   const Found found = resolve(canonical_names(names), [&](const Strings& expressions) {
     missed = expressions;
-    return find(expressions);
+    Found here = find(expressions);
+    const auto query = here.entry ? std::nullopt : remote_query(expressions);
+    return query ? Found{session_.remote->find(*query)} : here;
   });
   return found.entry ? Explanation{true, found.entry->key.hex()} : explain_miss(*this, missed);
 }
@@ -117,7 +122,7 @@ void Request::check_kernels(const Entry& entry, const Strings& names) const {
 }
 
 Request::Found Request::find(const Strings& expressions, bool with_packs) {
-  const Digest index = name_index(key_, expressions.empty() ? "" : expressions.front());
+  const Digest index = index_for(expressions);
   const Accept accept = [this, &expressions](const Entry& entry) { return accepts(entry, expressions); };
   if (EntryPtr entry = session_.memory.find(index, accept)) return {std::move(entry), Origin::kMemory};
   if (with_packs && match_ == Match::kServes) {
@@ -125,6 +130,10 @@ Request::Found Request::find(const Strings& expressions, bool with_packs) {
     if (packed.size() == 1) return {std::move(packed[0]), Origin::kPack};
   }
   return {session_.store.find(index, accept), Origin::kDisk, index};
+}
+
+Digest Request::index_for(const Strings& expressions) const {
+  return name_index(key_, expressions.empty() ? "" : expressions.front());
 }
 
 bool Request::accepts(const Entry& entry, const Strings& expressions) {

@@ -1,9 +1,10 @@
-// One program for one target, on its way through the tiers: memory, packs, the cache on disk, a compile.
+// One program for one target, on its way through the tiers: memory, packs, the cache on disk, the server, a compile.
 #pragma once
 
 #include <optional>
 #include <string>
 
+#include "hipjit/cache/flight.h"
 #include "hipjit/front/key.h"
 #include "hipjit/front/program.h"
 #include "hipjit/front/session.h"
@@ -21,7 +22,8 @@ class Request {
 
   // As Program's, but a lookup counts no miss.
   Binary compile(const Strings& names);
-  std::optional<Binary> lookup(const Strings& names);
+  enum class Reach { kThisMachine, kServerToo };
+  std::optional<Binary> lookup(const Strings& names, Reach reach);
   Explanation why(const Strings& names);
 
   [[nodiscard]] Session& session() const { return session_; }
@@ -58,6 +60,14 @@ class Request {
   void check_kernels(const Entry& entry, const Strings& names) const;
 
   Found find(const Strings& expressions, bool with_packs = true);
+  // Where nothing will be compiled.
+  Found find_on_server(const Strings& expressions);
+  // Empty if there is no server, or no compiler to show that an entry is current.
+  std::optional<Remote::Query> remote_query(const Strings& expressions);
+  [[nodiscard]] Digest index_for(const Strings& expressions) const;
+  [[nodiscard]] Digest flight_key(const Strings& expressions) const;
+  // In memory and on disk. Tells the flight's waiters if they will not find it there.
+  Found keep(EntryPtr entry, Origin origin, Flight& flight);
   bool accepts(const Entry& entry, const Strings& expressions);
   Found obtain(const Strings& expressions);
   Found compile_in_turn(const Strings& expressions);

@@ -1,6 +1,5 @@
 // What a Request does on a miss.
 #include "hipjit/base/archive.h"
-#include "hipjit/cache/flight.h"
 #include "hipjit/front/explain.h"
 #include "hipjit/front/request.h"
 
@@ -42,6 +41,7 @@ Request::Found Request::obtain(const Strings& expressions) {
   for (;;) {
     if (Found found = find(expressions); found.entry) return found;
     if (session_.config.no_compile) {
+      if (Found found = find_on_server(expressions); found.entry) return found;
       session_.count_miss();
       throw Error(ErrorCode::kNotCached, cat(describe(expressions), " is not cached, and HIPJIT_NO_COMPILE is set: ",
                                              join(explain_miss(*this, expressions).reasons, "; ")));
@@ -55,10 +55,46 @@ Request::Found Request::obtain(const Strings& expressions) {
   }
 }
 
-Request::Found Request::compile_in_turn(const Strings& expressions) {
-  const Digest key = Hasher().add(key_).add(compiler_->identity).add(target_.name()).add(expressions).finish();
-  Flight flight(session_.folder.flights(), key, session_.config.timeout + Flight::kLongestSilence);
+std::optional<Remote::Query> Request::remote_query(const Strings& expressions) {
+  if (!session_.remote) return std::nullopt;
+  try {
+    return Remote::Query{index_for(expressions), compiler().identity,
+                         [this, &expressions](const Entry& entry) { return accepts(entry, expressions); }};
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+Digest Request::flight_key(const Strings& expressions) const {
+  return Hasher().add(key_).add(compiler_->identity).add(target_.name()).add(expressions).finish();
+}
+
+Request::Found Request::keep(EntryPtr entry, Origin origin, Flight& flight) {
+  session_.memory.keep(entry);
+  if (!session_.store.insert(*entry)) flight.release_waiters();
+  return {std::move(entry), origin};
+}
+
+// The flight is not the compile's, for which this must not wait.
+Request::Found Request::find_on_server(const Strings& expressions) {
+  const auto query = remote_query(expressions);
+  if (!query) return {};
+  Flight flight(session_.folder.flights(), Hasher().add(flight_key(expressions)).add("fetch").finish(),
+                session_.remote->settings().timeout);
   if (Found found = find(expressions, false); found.entry) return found;
+  if (EntryPtr entry = session_.remote->find(*query)) return keep(std::move(entry), Origin::kRemote, flight);
+  flight.release_waiters();
+  return {};
+}
+
+Request::Found Request::compile_in_turn(const Strings& expressions) {
+  const Digest key = flight_key(expressions);
+  const auto longest_wait = session_.config.timeout + Flight::kLongestSilence;
+  Flight flight(session_.folder.flights(), key, longest_wait);
+  if (Found found = find(expressions, false); found.entry) return found;
+  std::optional<Remote::Turn> turn;
+  if (const auto query = remote_query(expressions)) turn.emplace(*session_.remote, *query, key, longest_wait);
+  if (turn && turn->found) return keep(turn->found, Origin::kRemote, flight);
 
   session_.count_miss();
   if (session_.log.shows(LogLevel::kInfo)) {
@@ -67,13 +103,14 @@ Request::Found Request::compile_in_turn(const Strings& expressions) {
   }
   try {
     auto [entry, uncacheable] = run_compiler(expressions);
-    if (uncacheable.empty()) session_.memory.keep(entry);
-    if (!uncacheable.empty() || !session_.store.insert(*entry)) flight.release_waiters();
-    if (!uncacheable.empty()) {
-      const std::string message = cat(describe(expressions), " is compiled each time: ", uncacheable);
-      if (match_ == Match::kExact) throw Error(ErrorCode::kUnsupported, message + "; so it cannot go into a pack");
-      session_.log.warn_once(places_.source_name + uncacheable, message);
+    if (uncacheable.empty()) {
+      if (turn) turn->share(entry);
+      return keep(std::move(entry), Origin::kCompiled, flight);
     }
+    const std::string message = cat(describe(expressions), " is compiled each time: ", uncacheable);
+    if (match_ == Match::kExact) throw Error(ErrorCode::kUnsupported, message + "; so it cannot go into a pack");
+    session_.log.warn_once(places_.source_name + uncacheable, message);
+    flight.release_waiters();
     return {std::move(entry), Origin::kCompiled};
   } catch (...) {
     flight.release_waiters();

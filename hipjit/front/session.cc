@@ -19,7 +19,14 @@ Session::Session(const Config& settled)
       store(folder, log, [this](const StoreJob& job) { return workers.write_store(job); }),
       memory(config.memory_size),
       recorder(config.record, log),
-      background(config.jobs) {}
+      background(config.jobs) {
+  if (!config.remote.empty()) remote.emplace(RemoteSettings::parse(config.remote), log);
+}
+
+Session::~Session() {
+  if (remote) remote->flush(RemoteWriter::kLongestFlush);
+  save_counters();
+}
 
 CompilerPtr Session::compiler(Vendor vendor, bool recheck) {
   const std::lock_guard lock(compilers_mutex_);
@@ -73,9 +80,10 @@ void Session::run_alone(const Digest& key, const std::function<void()>& work) {
 
 void Session::count_hit(Origin origin, const Entry& entry) {
   const std::lock_guard lock(mutex_);
-  ++(origin == Origin::kMemory ? counters_.memory_hits
-     : origin == Origin::kPack ? counters_.pack_hits
-                               : counters_.disk_hits);
+  ++(origin == Origin::kMemory   ? counters_.memory_hits
+     : origin == Origin::kPack   ? counters_.pack_hits
+     : origin == Origin::kRemote ? counters_.remote_hits
+                                 : counters_.disk_hits);
   counters_.saved_time += std::chrono::microseconds(entry.compile_microseconds);
 }
 
@@ -93,12 +101,13 @@ void Session::count_compile(std::chrono::microseconds time) {
 Counters Session::counters() {
   const std::lock_guard lock(mutex_);
   counters_.cache_errors = log.cache_errors();
+  counters_.remote_uploads = remote ? remote->uploads() : 0;
   return counters_;
 }
 
 void Session::save_counters() {
+  counters();
   std::unique_lock lock(mutex_);
-  counters_.cache_errors = log.cache_errors();
   const Counters now = counters_;
   const Counters before = std::exchange(saved_, now);
   lock.unlock();

@@ -10,6 +10,7 @@
 #include "hipjit/base/per_process.h"
 #include "hipjit/cache/memory_tier.h"
 #include "hipjit/cache/pack.h"
+#include "hipjit/cache/remote.h"
 #include "hipjit/cache/store.h"
 #include "hipjit/counters.h"
 #include "hipjit/front/recorder.h"
@@ -31,7 +32,7 @@ class Session {
   explicit Session(const Config& settled);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
-  ~Session() { save_counters(); }
+  ~Session();
 
   // Found once; with `recheck`, again if its files have changed. Throws kNoCompiler.
   CompilerPtr compiler(Vendor vendor, bool recheck = false);
@@ -54,6 +55,7 @@ class Session {
   Workers workers;
   Store store;
   MemoryTier memory;
+  std::optional<Remote> remote;
   Recorder recorder;
   TaskQueue background;
 

@@ -89,6 +89,7 @@ class Warmer {
         threads.push_back(start_background([this] { work(); }));
       }
     }
+    if (session_.remote) session_.remote->flush();
     if (escaped_) std::rethrow_exception(escaped_);
     std::ranges::sort(report_.failures, {}, [](auto& f) { return std::tie(f.source, f.options, f.name, f.target); });
     if (is_packing() && report_.failures.empty()) pack_entries(options_.pack, entries_, session_.log);
@@ -143,7 +144,8 @@ class Warmer {
 
     Strings missing;
     for (const std::string& name : task.names) {
-      const std::optional<Binary> hit = is_packing() ? std::nullopt : attempt([&] { return request.lookup({name}); });
+      const std::optional<Binary> hit =
+          is_packing() ? std::nullopt : attempt([&] { return request.lookup({name}, Request::Reach::kThisMachine); });
       hit ? finish(task, {name}, &*hit, false) : missing.push_back(name);
     }
     if (missing.empty()) return;
@@ -186,8 +188,17 @@ class Warmer {
     }
   }
 
+  // A packed entry has lost some of its dependencies, so it does not travel.
+  void publish_if_local(const Binary& binary) {
+    if (!session_.remote) return;
+    const bool is_local = binary.origin() == Origin::kDisk || binary.origin() == Origin::kMemory;
+    if (const std::lock_guard lock(mutex_); !met_.insert(entry_of(binary).key).second || !is_local) return;
+    session_.remote->publish(detail::Access::state(binary)->entry);
+  }
+
   void finish(const Task& task, const Strings& names, const Binary* binary, bool compiled,
               const Error* failure = nullptr) {
+    if (binary != nullptr) publish_if_local(*binary);
     const std::lock_guard lock(mutex_);
     for (const std::string& name : names.empty() ? Strings{""} : names) {
       const std::string message = binary != nullptr ? check_shared(task, *binary, name) : failure->what();
@@ -217,6 +228,7 @@ class Warmer {
   std::mutex mutex_;
   WarmReport report_;
   std::vector<EntryPtr> entries_;
+  std::set<Digest> met_;
   std::exception_ptr escaped_;
 };
 

@@ -52,7 +52,7 @@ TEST_F(Store, ALowerBoundShrinksTheFolderToWhatWasUsedLast) {
   made_up::store_range(Jit(config), 0, 500);
   EXPECT_TRUE(has(Jit(config), 3));
   config.max_size = 1 << 20;
-  maintenance::prune(Jit(config));
+  maintenance::repair(Jit(config));
   EXPECT_LE(size_of(config.cache_dir), config.max_size);
   EXPECT_TRUE(has(Jit(config), 3) && has(Jit(config), 499));
 }

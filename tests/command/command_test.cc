@@ -6,6 +6,7 @@
 
 #include "hipjit/base/elf.h"
 #include "hipjit/base/library.h"
+#include "tests/support/redis_server.h"
 #include "tests/support/sandbox.h"
 
 namespace hipjit::test {
@@ -191,6 +192,23 @@ TEST(Readme, ShowsTheQuickstart) {
   ASSERT_GT(lines.size(), 5);
   for (const std::string& line : lines)
     EXPECT_THAT(read_file("examples/quickstart.cc"), HasSubstr(std::string(trim(line))));
+}
+
+TEST_F(Command, ReportsTheServerButNeverItsPassword) {
+  if (!RedisServer::is_installed()) GTEST_SKIP() << "redis-server is not installed";
+  const RedisServer server(path("tmp"), {"--requirepass", "s3cret"});
+  set_variable("HIPJIT_REMOTE", server.url("", ":s3cret@"));
+  EXPECT_EQ(result(reduce)["origin"], "compiled");
+  EXPECT_EQ(result({"stats"})["remote_uploads"], 1);
+  set_variable("HIPJIT_CACHE_DIR", path("other"));
+  EXPECT_EQ(result(reduce)["origin"], "remote");
+  EXPECT_EQ(result({"stats"})["remote_hits"], 1);
+  EXPECT_EQ(result({"stats"})["remote_server"], server.url("/0"));
+  EXPECT_EQ(result({"doctor"})["remote"], (json{{"server", server.url("/0")}, {"read_only", false}, {"problem", ""}}));
+  EXPECT_THAT(out() + err(), Not(HasSubstr("s3cret")));
+  set_variable("HIPJIT_REMOTE", server.url("", ":s3cret2@"));
+  EXPECT_EQ(run({"doctor"}), 1);
+  EXPECT_THAT(out() + err(), AllOf(HasSubstr("password is wrong"), Not(HasSubstr("s3cret"))));
 }
 
 }  // namespace

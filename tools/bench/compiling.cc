@@ -2,30 +2,11 @@
 #include <cmath>
 
 #include "examples/six_kernels.h"
-#include "hipjit/binary/names.h"
 #include "hipjit/front/manifest.h"
-#include "hipjit/toolchain/rtc_library.h"
-#include "tools/bench/harness.h"
+#include "tools/bench/plain_hiprtc.h"
 
 namespace hipjit::bench {
 namespace {
-
-constexpr const char* kTarget = "gfx90a";
-
-Strings hiprtc_files(const Context& context) {
-  DigestMemo digests;
-  return Compiler::find(Vendor::kAmd, context.config(), digests).files;
-}
-
-// With -fuse-cuid=none, which costs nothing, so that its bytes can be compared.
-std::string compile_plainly(const RtcLibrary& rtc, const std::string& text, Strings options, const std::string& name,
-                            const std::string& target = kTarget) {
-  options.insert(options.end(), {"--offload-arch=" + target, "-fuse-cuid=none"});
-  const Output output =
-      rtc.compile("plain.hip", text, options, is_plain_name(name) ? Strings{} : Strings{name}, "Code");
-  require(output.succeeded, "plain hipRTC compiles the kernel");
-  return output.code;
-}
 
 void write_copies(const Context& context, int copies, const std::string& path) {
   const std::string text = read_file(context.kernels + "/manifest.json");
@@ -45,7 +26,7 @@ void write_copies(const Context& context, int copies, const std::string& path) {
 
 // Both sides have compiled before: the compiler is loaded, and hipjit has its precompiled header.
 void miss(const Context& context) {
-  const RtcLibrary rtc(hiprtc_files(context), "hiprtc");
+  const PlainHipRtc rtc(context);
   const Jit jit(context.config());
   Medians logs;
   int version = 0;
@@ -60,7 +41,7 @@ void miss(const Context& context) {
       require(binary.origin() == Origin::kCompiled, "each request misses");
       ours = entry_of(binary).code;
     });
-    const Trial without = repeated(1, [&] { plain = compile_plainly(rtc, text, example.options, example.kernel); });
+    const Trial without = repeated(1, [&] { plain = rtc.compile(text, example.options, example.kernel); });
     with_hipjit();
     without();
     const Medians medians = compare(7, with_hipjit, without);
@@ -85,8 +66,7 @@ void first_miss(const Context& context) {
         .seconds;
   };
   const Trial plain = [&] {
-    return in_new_process([&] { compile_plainly(RtcLibrary(files, "hiprtc"), read_file(path), {"-O3"}, "saxpy"); })
-        .seconds;
+    return in_new_process([&] { PlainHipRtc(files).compile(read_file(path), {"-O3"}, "saxpy"); }).seconds;
   };
   report("first miss on an empty cache", "plain hipRTC's first", compare(9, ours, plain), {Goal::kWithin, 1.5});
 }
@@ -107,7 +87,7 @@ void many_headers(const Context& context) {
   text += cat("extern \"C\" __global__ void sum(float* out, float x) { *out = ", sum, "; }\n");
   write_file(context.scratch + "/sum.hip", text);
   const Strings options{"-O3", "-I" + context.scratch + "/include"};
-  const RtcLibrary rtc(hiprtc_files(context), "hiprtc");
+  const PlainHipRtc rtc(context);
   Config config = context.config();
   config.memory_size = 0;
   const Jit jit(config);
@@ -117,7 +97,7 @@ void many_headers(const Context& context) {
   ask();
   report("disk hit with 50 headers", "plain hipRTC",
          compare(7, repeated(200, [&] { require(ask().origin() == Origin::kDisk, "each request hits the disk"); }),
-                 repeated(1, [&] { compile_plainly(rtc, text, options, "sum"); })),
+                 repeated(1, [&] { rtc.compile(text, options, "sum"); })),
          {Goal::kFaster, 1000});
 }
 
@@ -130,7 +110,7 @@ void warm(const Context& context) {
     return in_new_process([&] { require(Jit(config).warm(manifest).compiled == count, "every kernel is compiled"); });
   };
   const auto one_at_a_time = [&] {
-    const RtcLibrary rtc(files, "hiprtc");
+    const PlainHipRtc rtc(files);
     const Manifest manifest = read_manifest(path);
     for (ManifestProgram program : manifest.programs) {
       for (const std::string& folder : program.include_dirs)
@@ -138,7 +118,7 @@ void warm(const Context& context) {
       const std::string text = read_file(join_path(context.kernels, program.source));
       for (const std::string& target : manifest.targets) {
         for (const std::string& name : program.names.empty() ? Strings{""} : program.names) {
-          compile_plainly(rtc, text, program.options, name, target);
+          rtc.compile(text, program.options, name, target);
         }
       }
     }

@@ -33,6 +33,7 @@ Config Context::config(const std::string& cache) const {
   Config config = Config::from_environment();
   config.cache_dir = scratch + "/" + cache;
   config.packs.clear();
+  config.remote.clear();
   return config;
 }
 

@@ -13,6 +13,7 @@ int main(int argc, char** argv) try {
                                                   {"many_headers", bench::many_headers},
                                                   {"scale", bench::scale},
                                                   {"warm", bench::warm},
+                                                  {"remote", bench::remote},
                                                   {"run", bench::interposed},
                                                   {"command", bench::command_hit},
                                                   {"linking", bench::linking},

@@ -19,6 +19,7 @@ ProcessCost run(const Strings& command, const std::string& cache = "") {
     words.push_back(nullptr);
     setenv("HIPJIT_CACHE_DIR", cache.c_str(), 1);
     setenv("HIPJIT_LOG", "off", 1);
+    for (const char* name : {"HIPJIT_PACKS", "HIPJIT_REMOTE"}) unsetenv(name);
     dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
     require(execv(words[0], words.data()) == 0, "its programs are built");
   });

@@ -78,6 +78,9 @@ void print_findings(const Json& report) {
       is_blank(cache["folder"]) ? "none" : text(cache["folder"]) + " (" + cache["entries"].dump() + " entries)");
   for (const Json& each : report["packs"])
     add("pack", each, text(each["path"]) + " (" + each["entries"].dump() + " entries)");
+  if (const Json& remote = report["remote"]; !is_blank(remote["server"])) {
+    add("remote", remote, text(remote["server"]) + (remote["read_only"] ? " (read-only)" : ""));
+  }
   print_table(rows);
 }
 
@@ -97,7 +100,7 @@ ExitStatus verify(const Arguments& arguments) {
   return kFailed;
 }
 
-ExitStatus prune(const Arguments& arguments) { return shrink(arguments, maintenance::prune); }
+ExitStatus prune(const Arguments& arguments) { return shrink(arguments, maintenance::repair); }
 ExitStatus clear(const Arguments& arguments) { return shrink(arguments, maintenance::clear); }
 
 ExitStatus pack(const Arguments& arguments) {
@@ -126,9 +129,13 @@ ExitStatus doctor(const Arguments& arguments) {
   const Json packs = check_packs(config);
   for (const Json& each : packs) healthy &= is_blank(each["problem"]);
 
+  const Json remote = describe_remote(jit);
+  healthy &= is_blank(remote["problem"]);
+
   const Json devices = check_devices(config);
   const Json report{{"healthy", healthy}, {"compilers", compilers},  {"runtimes", maintenance::loaded_runtimes()},
-                    {"devices", devices}, {"cache", to_json(cache)}, {"packs", packs}};
+                    {"devices", devices}, {"cache", to_json(cache)}, {"packs", packs},
+                    {"remote", remote}};
   arguments.json ? print_json(report) : print_findings(report);
   return healthy ? kDone : kFailed;
 }

@@ -85,6 +85,11 @@ Json to_json(const Binary& binary) {
           {"kernels", to_json(binary.kernels())}};
 }
 
+Json describe_remote(const Jit& jit) {
+  const maintenance::RemoteStatus status = maintenance::check_remote(jit);
+  return {{"server", status.server}, {"read_only", status.read_only}, {"problem", status.problem}};
+}
+
 void print_binary(const Binary& binary, bool as_json) {
   std::cerr << binary.log();
   print_result(to_json(binary), as_json);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hipjit/binary.h"
+#include "hipjit/jit.h"
 
 namespace hipjit::command {
 
@@ -24,6 +25,8 @@ void print_result(const Json& object, bool as_json);
 
 Json to_json(const std::vector<KernelInfo>& kernels);
 Json to_json(const Binary& binary);
+// The server's state now.
+Json describe_remote(const Jit& jit);
 void print_binary(const Binary& binary, bool as_json);
 void save_code(const Binary& binary, const std::string& path);
 

@@ -61,11 +61,17 @@ ExitStatus stats(const Arguments& arguments) {
     result.update({{"memory_hits", counters.memory_hits},
                    {"pack_hits", counters.pack_hits},
                    {"disk_hits", counters.disk_hits},
+                   {"remote_hits", counters.remote_hits},
+                   {"remote_uploads", counters.remote_uploads},
                    {"misses", counters.misses},
                    {"compiles", counters.compiles},
                    {"cache_errors", counters.cache_errors},
                    {"compile_seconds", seconds(counters.compile_time)},
                    {"saved_seconds", seconds(counters.saved_time)}});
+    if (!Config::from_environment().remote.empty()) {
+      const Json remote = describe_remote(Jit());
+      result.update({{"remote_server", remote["server"]}, {"remote_problem", remote["problem"]}});
+    }
   }
   print_result(result, arguments.json);
   return kDone;
