@@ -8,18 +8,34 @@ namespace {
 
 // Room to grow without mapping again. A map of the whole bound would fail under `ulimit -v`.
 constexpr std::uint64_t kSlack = 4 << 20;
+// Beyond this, copying a value twice costs more than the locks.
+constexpr std::size_t kLargestGlimpse = 64 << 10;
 
 }  // namespace
 
+// A healthy file may end a little before the last page that LMDB claims, so the map reaches beyond it.
+void Database::map(std::uint64_t size) {
+  if (size + kSlack / 2 <= mapping_.bytes().size()) return;
+  environment_.reset();
+  mapping_ = Mapping();
+  mapping_ = Mapping(file_, size + size / 8 + kSlack);
+  if (mapping_.bytes().empty()) throw_io_error("map", path_);
+}
+
+EntryPtr Database::glimpse(std::uint64_t size, const Digest& index) {
+  map(size);
+  const PageGuard guard(mapping_.bytes().substr(0, size));
+  const auto read = [&](const RecordKey& key) {
+    const std::string_view value = guard.value(key).value_or("");
+    return unseal(key, copy_.assign(value.size() <= kLargestGlimpse ? value : "")).payload;
+  };
+  const std::string_view keys = guard.header_is_sound() ? read({RecordKind::kIndex, index}) : "";
+  const std::string_view entry = keys.empty() ? "" : read({RecordKind::kEntry, value_at<Digest>(keys, 0)});
+  return entry.empty() ? nullptr : std::make_shared<const Entry>(deserialize<Entry>(entry));
+}
+
 Snapshot Database::snapshot(std::uint64_t size) {
-  // A healthy file may end a little before the last page that LMDB claims, so the map reaches beyond it.
-  const std::uint64_t reach = size + size / 8 + kSlack;
-  if (size + kSlack / 2 > mapping_.bytes().size()) {
-    environment_.reset();
-    mapping_ = Mapping();
-    mapping_ = Mapping(file_, reach);
-    if (mapping_.bytes().empty()) throw_io_error("map", path_);
-  }
+  map(size);
   Snapshot snapshot(mapping_.bytes().substr(0, size));
   if (size == 0) return snapshot;
   const PageGuard& guard = snapshot.guard_;

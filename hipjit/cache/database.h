@@ -45,12 +45,19 @@ class Database {
   // `size` is the file's size now. One snapshot at a time. Throws kIo if the file cannot be mapped.
   Snapshot snapshot(std::uint64_t size);
 
+  // The newest entry of an index, or null. It needs no lock: it copies each value and then verifies the copy, so a
+  // writer that is at work can only make it give nothing.
+  EntryPtr glimpse(std::uint64_t size, const Digest& index);
+
  private:
+  void map(std::uint64_t size);
+
   std::string path_;
   const Fd& file_;
   Mapping mapping_;  // the guard's: LMDB does not tell where its own is
   std::optional<Environment> environment_;
   std::uint32_t page_size_ = 0;
+  std::string copy_;
 };
 
 }  // namespace hipjit

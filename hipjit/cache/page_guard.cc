@@ -114,24 +114,28 @@ PageGuard::Page PageGuard::page(std::uint64_t number) const {
   return Page(inside ? file_.substr(number * page_size_, page_size_) : std::string_view());
 }
 
-bool PageGuard::is_safe_to_get(std::string_view key) const {
-  if (root_ == kNoPage) return true;
+std::optional<std::string_view> PageGuard::value(std::string_view key) const {
+  if (root_ == kNoPage) return "";
   std::uint64_t number = root_;
   for (int depth = 0; depth < kDeepestTree; ++depth) {
     const Page current = page(number);
     const auto node = current.is_sound() ? current.search(key) : std::nullopt;
-    if (!node) return false;
+    if (!node) break;
     if (!current.is_leaf()) {
       number = node->child();
       continue;
     }
-    if (node->key != key) return true;
-    if (node->header.flags == 0) return node->header.size <= node->rest_of_page.size();
-    const auto first = value_at<std::uint64_t>(node->rest_of_page, 0);
-    return node->header.flags == kOverflowNode && first >= 2 && first < claimed_pages_ &&
-           first * page_size_ + sizeof(PageHeader) + node->header.size <= file_.size();
+    if (node->key != key) return "";
+    std::string_view room = node->rest_of_page;
+    if (node->header.flags != 0) {
+      const auto first = value_at<std::uint64_t>(room, 0);
+      const std::uint64_t offset = first * page_size_ + sizeof(PageHeader);
+      if (node->header.flags != kOverflowNode || first < 2 || first >= claimed_pages_ || offset > file_.size()) break;
+      room = file_.substr(offset);
+    }
+    return node->header.size <= room.size() ? std::optional(room.substr(0, node->header.size)) : std::nullopt;
   }
-  return false;
+  return std::nullopt;
 }
 
 bool PageGuard::for_each_key(const std::function<void(std::string_view)>& visit) const {

@@ -5,13 +5,14 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string_view>
 
 namespace hipjit {
 
 class PageGuard {
  public:
-  // `file` is all of the file as it is now, and nobody writes to it while the guard is in use.
+  // `file` is all of the file as it is now.
   explicit PageGuard(std::string_view file);
 
   // Whether the two header pages are sound. Nothing else may be called otherwise.
@@ -21,7 +22,10 @@ class PageGuard {
   [[nodiscard]] std::uint64_t claimed_size() const { return claimed_pages_ * page_size_; }
 
   // Whether mdb_get can look for this key, and its value can be read, within the file.
-  [[nodiscard]] bool is_safe_to_get(std::string_view key) const;
+  [[nodiscard]] bool is_safe_to_get(std::string_view key) const { return value(key).has_value(); }
+  // The value at the end of that path, which has no bytes if the key is absent. Each offset is read once and checked,
+  // so this alone is safe while another process writes; the bytes may then be anything, and may change.
+  [[nodiscard]] std::optional<std::string_view> value(std::string_view key) const;
   // Visits the key of every leaf node that can be reached. False if some could not.
   bool for_each_key(const std::function<void(std::string_view)>& visit) const;
 

@@ -44,6 +44,32 @@ Store::Store(CacheFolder folder, Log& log, Writer write)
 
 Store::~Store() = default;
 
+EntryPtr Store::find(const Digest& index, const Accept& accept) {
+  const EntryPtr newest = glimpse(index);
+  if (!newest) return Shelf::find(index, accept);
+  if (accept(*newest)) return newest;
+  return Shelf::find(index, [&](const Entry& entry) { return entry.key != newest->key && accept(entry); });
+}
+
+// Any trouble shows again, and is reported, in the read that follows.
+EntryPtr Store::glimpse(const Digest& index) try {
+  const std::lock_guard guard(file_mutex_);
+  const auto status = folder_ && open() ? status_of(file_->fd) : std::nullopt;
+  return status && status->regular && !status->deleted ? file_->database.glimpse(status->identity.size, index)
+                                                       : nullptr;
+} catch (const Error&) {
+  return nullptr;
+}
+
+bool Store::open() {
+  if (file_) return true;
+  Fd opened = Fd::open(folder_.data(), O_RDONLY);
+  if (!opened && errno == ENOENT) return false;
+  if (!opened) throw_io_error("open", folder_.data());
+  file_ = std::make_unique<OpenFile>(folder_.data(), std::move(opened));
+  return true;
+}
+
 void Store::read(const std::function<void(Snapshot&)>& use) {
   try {
     std::uint64_t damage = 0;
@@ -62,12 +88,7 @@ void Store::read_or_throw(const std::function<void(Snapshot&)>& use) {
   const std::lock_guard guard(file_mutex_);
   // The file may be replaced at any moment by a repair, a rewrite or a user.
   for (int attempt = 0; attempt < 3; ++attempt, file_.reset()) {
-    if (!file_) {
-      Fd opened = Fd::open(folder_.data(), O_RDONLY);
-      if (!opened && errno == ENOENT) return;
-      if (!opened) throw_io_error("open", folder_.data());
-      file_ = std::make_unique<OpenFile>(folder_.data(), std::move(opened));
-    }
+    if (!open()) return;
     const auto lock = lock_for_reading();
     if (!lock) back_off();
     const auto status = status_of(file_->fd);

@@ -23,6 +23,8 @@ class Store : public Shelf {
   Store(CacheFolder folder, Log& log, Writer write);
   ~Store() override;
 
+  // As Shelf::find, but most hits take no lock.
+  EntryPtr find(const Digest& index, const Accept& accept);
   // Also replaces the file if it is damaged. False if the entry was not stored.
   bool insert(const Entry& entry);
   void mark_used(const Digest& key);
@@ -43,6 +45,9 @@ class Store : public Shelf {
   struct OpenFile;
 
   void read(const std::function<void(Snapshot&)>& use) override;
+  EntryPtr glimpse(const Digest& index);
+  // False if there is no file.
+  bool open();
   void read_or_throw(const std::function<void(Snapshot&)>& use);
   std::optional<ByteLock> lock_for_reading();
   void forget_replaced_files();

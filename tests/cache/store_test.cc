@@ -150,7 +150,8 @@ TEST_F(Store, AStuckLockIsAMissWithOneWarningAndIsNeverTakenOver) {
   const Fd file = Fd::open(data(), O_RDWR);
   auto stuck = ByteLock::try_take(file, kDataByte, LockMode::kExclusive);
   const std::string before = read_file(data());
-  EXPECT_EQ(count_hits(jit, 0, 5000), 0);  // which would outlast the test if each one waited
+  EXPECT_EQ(count_hits(jit, 2, 5000), 0);  // which would outlast the test if each one waited
+  EXPECT_TRUE(has(Jit(config), 1)) << "a sound entry needs no lock";
   EXPECT_FALSE(made_up::store(jit, 2));
   EXPECT_TRUE(read_file(data()) == before);
   EXPECT_THAT(take_log(), ElementsAre(HasSubstr("locked")));

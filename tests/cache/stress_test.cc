@@ -1,5 +1,6 @@
 // Seeded. Short by default; `tools/dev stress` sets HIPJIT_TEST_LONG for the figures in docs/reliability.md.
 #include <fcntl.h>
+#include <sys/wait.h>
 
 #include <csignal>
 #include <random>
@@ -69,6 +70,26 @@ TEST_F(Stress, ManyProcessesCompileEachColdKernelOnce) {
   for (const int child : children) compiles += wait_for(child);
   EXPECT_EQ(compiles, kernels);
   std::printf("%zu processes, %d kernels: %d compiles\n", children.size(), kernels, compiles);
+}
+
+// Most hits take no lock, so they meet pages that are being written and reused.
+TEST_F(Stress, ReadersBesideAWriterThatEvictsGetRightCodeOrAMiss) {
+  config.max_size = 1 << 20;
+  config.memory_size = 0;
+  const int inserts = scaled(1000, 50'000);
+  const int writer = start_child([&] {
+    const Jit jit(config);
+    for (int i = 0; i < inserts; ++i) made_up::store(jit, i % 300);
+    return 0;
+  });
+  const Jit jit(config);
+  int hits = 0;
+  for (siginfo_t ended{}; waitid(P_PID, writer, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid == 0;) {
+    hits += count_hits(jit, 0, 300);
+  }
+  EXPECT_EQ(wait_for(writer), 0);
+  EXPECT_GT(hits, 0);
+  EXPECT_THAT(take_log(), testing::Each(Not(HasSubstr("damaged"))));
 }
 
 // A victim notes each entry once the store has taken it. Half the time its workers are killed with it.
