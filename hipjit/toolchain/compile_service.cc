@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <set>
+
 #include "hipjit/base/tokens.h"
 #include "hipjit/binary/code_object.h"
 #include "hipjit/toolchain/bundled.h"
@@ -59,6 +61,32 @@ Strings wrongly_found_beside(const Invocation& invocation, const std::vector<Obs
     return contains(own_text, file_name_of(path)) || std::ranges::none_of(include_folders, has_other);
   });
   return found;
+}
+
+// With precompiled includes, clang looks once more at each of their files and folders, by its absolute path.
+void drop_second_looks(std::vector<Observed>& events, const std::vector<Observed>& precompiled) {
+  std::set<std::string> known;
+  for (const Observed& seen : precompiled) {
+    if (seen.event.found == observer::Found::kFile && !contains(seen.path, observer::kScratchMark)) {
+      known.insert({real_path(seen.path), real_path(folder_of(seen.path))});
+    }
+  }
+  std::erase_if(events, [&](const Observed& seen) {
+    return seen.event.action == observer::Action::kProbe && seen.event.found != observer::Found::kNothing &&
+           !contains(seen.path, observer::kScratchMark) && known.contains(real_path(seen.path));
+  });
+}
+
+// A precompiled header names files in the folder of the worker that built it. Clang looks at each folder above those.
+void drop_walks_up(std::vector<Observed>& events) {
+  std::string below;
+  std::erase_if(events, [&](const Observed& seen) {
+    const bool is_ours = contains(seen.path, observer::kScratchMark);
+    const bool walks_up =
+        !is_ours && seen.event.action == observer::Action::kProbe && below.starts_with(seen.path + "/");
+    below = is_ours || walks_up ? seen.path : "";
+    return walks_up;
+  });
 }
 
 // Whether the first error is that a name expression names nothing.
@@ -147,12 +175,25 @@ void CompileService::run(const CompileJob& job, CompileReply& reply) {
     std::optional<Observation> observation;
     if (in_worker_) observation.emplace(scratch_ + "/events", hidden);
     Output output = frontend.compile(invocation);
-    const auto seen = observation ? observation->finish() : std::nullopt;
+    auto seen = observation ? observation->finish() : std::nullopt;
+    if (seen) drop_walks_up(*seen);
+    if (const std::vector<Observed>& earlier = invocation.precompiled_events; seen && !earlier.empty()) {
+      drop_second_looks(*seen, earlier);
+      seen->insert(seen->begin(), earlier.begin(), earlier.end());
+    }
     if (events && seen) events->insert(events->end(), seen->begin(), seen->end());
     if (!seen) events.reset();
     return output;
   };
   Output output = attempt();
+  // A message about a precompiled header may name the source that it was built for.
+  if (!invocation.precompiled_events.empty() && (!output.succeeded || contains(output.log, "In file included from") ||
+                                                 !events || !wrongly_found_beside(invocation, *events).empty())) {
+    invocation.may_precompile_includes = false;
+    frontend.prepare(invocation);
+    events.emplace();
+    output = attempt();
+  }
   if (const Strings wrong = events ? wrongly_found_beside(invocation, *events) : Strings{}; !wrong.empty()) {
     hidden.insert(hidden.end(), wrong.begin(), wrong.end());
     output = attempt();
@@ -200,7 +241,8 @@ Invocation CompileService::lay_out(const CompileJob& job) const {
                         {},
                         beside_source(job, scratch_),
                         scratch_ + "/bundled",
-                        !job.verbatim};
+                        !job.verbatim,
+                        in_worker_};
   if (!job.names.empty()) invocation.text += named(kNamesFile, "");
   std::size_t root = kFirstIncludeRoot;
   for (std::string& word : invocation.options) {

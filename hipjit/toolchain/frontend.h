@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "hipjit/toolchain/compile_job.h"
+#include "hipjit/toolchain/observation.h"
 
 namespace hipjit {
 
@@ -21,6 +22,9 @@ struct Invocation {
   std::string beside;  // the folder of the files beside the source
   std::string bundled;
   bool use_standard_headers = true;  // those in `bundled`/std
+  bool may_precompile_includes = true;
+  // Set by prepare() if it has precompiled the source's leading includes: what the compiler looked at for those.
+  std::vector<Observed> precompiled_events{};
 
   // The options for a compiler with GCC's search order, with our folders around the user's.
   [[nodiscard]] Strings search_options() const;
@@ -44,7 +48,7 @@ class Frontend {
   virtual ~Frontend() = default;
 
   // What is no part of the compile proper, and so is not observed. Throws kUnknownTarget.
-  virtual void prepare(const Invocation& invocation) = 0;
+  virtual void prepare(Invocation& invocation) = 0;
   // Paths that the compiler must not see.
   [[nodiscard]] virtual Strings hidden_files(const Invocation& /*invocation*/) const { return {}; }
   virtual Output compile(const Invocation& invocation) = 0;

@@ -71,7 +71,7 @@ class HostCompiler : public Frontend {
   explicit HostCompiler(const Compiler& compiler)
       : compiler_(compiler), observer_(memory_file("hipjit-observer", embedded_observer_image())) {}
 
-  void prepare(const Invocation& invocation) override {
+  void prepare(Invocation& invocation) override {
     if (is_among("-fgpu-rdc", invocation.options)) {
       throw Error(ErrorCode::kUnsupported, "-fgpu-rdc is not supported for the host target");
     }

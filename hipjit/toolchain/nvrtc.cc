@@ -60,7 +60,7 @@ class Nvrtc : public Frontend {
     for (const int capability : capabilities) targets_.push_back(cat("sm_", capability));
   }
 
-  void prepare(const Invocation& invocation) override {
+  void prepare(Invocation& invocation) override {
     const std::string& target = invocation.job.target;
     if (!is_among(target.substr(0, target.find_last_of("0123456789") + 1), targets_)) {
       throw_unknown_target(invocation.job, targets_);

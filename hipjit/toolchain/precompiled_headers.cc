@@ -17,7 +17,7 @@ constexpr std::size_t kMostCopies = 8;
 constexpr std::uint64_t kWriterByte = 0;
 constexpr std::chrono::seconds kPatience(5);
 
-// A file is the header, then a checksum seeded with the key.
+// A file is the header, its note, the header's size, and a checksum seeded with the key.
 class SharedFolder {
  public:
   SharedFolder(const std::string& folder, const Digest& key)
@@ -42,15 +42,20 @@ class SharedFolder {
     if (!folder_.empty()) utimensat(AT_FDCWD, path_.c_str(), nullptr, 0);
   }
 
+  void remove() const {
+    if (!folder_.empty()) unlink(path_.c_str());
+  }
+
   // Workers that want the same header wait for the one that builds it.
-  std::string load_or_build(std::uint64_t bound, const std::function<std::string()>& build) {
-    if (std::string bytes = load(); !bytes.empty()) return bytes;
+  std::string load_or_build(std::uint64_t bound, const std::function<PrecompiledHeaders::Built()>& build) {
+    if (std::string bytes = load(); !bytes.empty() || !build) return bytes;
     if (!folder_.empty() && make_folders(folder_)) locks_ = Fd::open(join_path(folder_, "lock"), O_RDWR | O_CREAT);
     const auto turn = take(1 + (key_.low >> 2U));
     std::string bytes = load();
     if (!bytes.empty()) return bytes;
-    bytes = build();
-    if (!bytes.empty()) save(cat(bytes, bytes_of(checksum_of(bytes, key_.low))), bound);
+    const PrecompiledHeaders::Built built = build();
+    bytes = cat(built.bytes, built.note, bytes_of(std::uint64_t{built.bytes.size()}));
+    if (bytes.size() > sizeof(std::uint64_t)) save(cat(bytes, bytes_of(checksum_of(bytes, key_.low))), bound);
     return bytes;
   }
 
@@ -80,26 +85,30 @@ class SharedFolder {
 
 }  // namespace
 
-std::string PrecompiledHeaders::get(const Digest& key, const std::string& folder, std::uint64_t bound,
-                                    const std::function<std::string()>& build) {
+const PrecompiledHeaders::Copy& PrecompiledHeaders::get(const Digest& key, const std::string& folder,
+                                                        std::uint64_t bound, const std::function<Built()>& build) {
+  static const Copy kNone;
   SharedFolder shared(folder, key);
-  for (const Copy& copy : copies_) {
-    if (copy.key != key) continue;
+  if (const auto known = std::ranges::find(copies_, key, &Copy::key); known != copies_.end()) {
     shared.touch();
-    return copy.path;
+    return *known;
   }
-  if (copies_.size() == kMostCopies) {
-    unlink(copies_.front().path.c_str());
-    copies_.pop_front();
-  }
-  const std::string bytes = shared.load_or_build(bound, build);
+  const std::string file = shared.load_or_build(bound, build);
+  if (file.size() < sizeof(std::uint64_t)) return kNone;
+  if (copies_.size() == kMostCopies) forget(Digest(copies_.front().key), "");
+  const std::string_view both = std::string_view(file).substr(0, file.size() - sizeof(std::uint64_t));
+  const std::string_view header = both.substr(0, value_at<std::uint64_t>(file, both.size()));
   std::string path = join_path(scratch_, key.hex() + ".pch");
-  if (bytes.empty() || !Fd::open(path, O_WRONLY | O_CREAT | O_TRUNC).write_at(0, bytes)) {
+  if (header.empty() || !Fd::open(path, O_WRONLY | O_CREAT | O_TRUNC).write_at(0, header)) {
     unlink(path.c_str());
     path.clear();
   }
-  copies_.push_back({key, path});
-  return path;
+  return copies_.emplace_back(Copy{key, path, std::string(both.substr(header.size()))});
+}
+
+void PrecompiledHeaders::forget(const Digest& key, const std::string& folder) {
+  SharedFolder(folder, key).remove();
+  std::erase_if(copies_, [&](const Copy& copy) { return copy.key == key && (unlink(copy.path.c_str()), true); });
 }
 
 void trim_precompiled_headers(const std::string& folder, std::uint64_t bound) {

@@ -13,18 +13,24 @@ namespace hipjit {
 // compiler only ever sees a private copy whose checksum was verified.
 class PrecompiledHeaders {
  public:
-  explicit PrecompiledHeaders(std::string scratch) : scratch_(std::move(scratch)) {}
-
-  // The path of the header, valid until the next call; empty if `build` gave nothing. `folder` may be empty.
-  std::string get(const Digest& key, const std::string& folder, std::uint64_t bound,
-                  const std::function<std::string()>& build);
-
- private:
+  struct Built {
+    std::string bytes;
+    std::string note;  // kept with it, or in its place
+  };
   struct Copy {
     Digest key;
-    std::string path;
+    std::string path;  // empty if there is no header
+    std::string note;
   };
 
+  explicit PrecompiledHeaders(std::string scratch) : scratch_(std::move(scratch)) {}
+
+  // Valid until the next call. `folder` and `build` may be empty.
+  const Copy& get(const Digest& key, const std::string& folder, std::uint64_t bound,
+                  const std::function<Built()>& build);
+  void forget(const Digest& key, const std::string& folder);
+
+ private:
   std::string scratch_;
   std::deque<Copy> copies_;
 };

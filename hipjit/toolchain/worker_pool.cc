@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,7 +24,13 @@ std::string kind_of(const WorkerPool::Call& call) { return cat(call.specialty, "
 }  // namespace
 
 std::string choose_scratch_folder() {
-  const Strings folders = temporary_folders();
+  Strings folders = temporary_folders();
+  // comgr writes and removes some 70 files for each compile, which is quicker in memory.
+  struct statvfs memory{};
+  if (environment_variable("TMPDIR").empty() && statvfs("/dev/shm", &memory) == 0 && (memory.f_flag & ST_NOEXEC) == 0 &&
+      memory.f_bavail * memory.f_frsize >= std::uint64_t{1} << 30U) {
+    folders.insert(folders.begin(), "/dev/shm");
+  }
   for (const std::string& folder : folders) {
     if (access((folder + "/.").c_str(), W_OK | X_OK) == 0)
       return temporary_name_for(folder + observer::kScratchMark + "1");

@@ -42,9 +42,10 @@ class Staleness : public EachToolchain {
     }
   }
 
-  Binary ask(const Jit& from) {
+  Binary ask(const Jit& from, bool behind_large_header) {
     const std::string text =
-        cat("#include \"a.h\"\n#if __has_include(<c.h>)\n#define C 1\n#else\n#define C 0\n#endif\n",
+        cat(behind_large_header ? "#include <large.h>\n" : "",
+            "#include \"a.h\"\n#if __has_include(<c.h>)\n#define C 1\n#else\n#define C 0\n#endif\n",
             sized_kernel(cat("4 * (1 + A + 3 * B + 9 * C + 18 * MACRO + 36 * ", version_, ")")));
     return from
         .program(as_file_ ? Source::file(write("src/k.hip", text)) : Source::text(text),
@@ -52,6 +53,25 @@ class Staleness : public EachToolchain {
         .compile(target);
   }
 
+  void expect_fresh_results(int steps) {
+    write("base/a.h", "#include \"sub/b.h\"\n#define A 0\n");
+    write("base/sub/b.h", "#define B 0\n");
+    const Jit uncached({.cache_dir = "off", .hiprtc = config.hiprtc, .memory_size = 0});
+    int hits = 0;
+    for (int step = 0; step < steps; ++step, edit()) {
+      const Binary cached = step % 4 == 3 ? ask(Jit(config), is_large_) : ask(jit(), is_large_);
+      // A fresh compile cannot be stale, unless it used precompiled includes.
+      if (cached.origin() == Origin::kCompiled && step % 8 != 0 && !is_large_) continue;
+      const Binary fresh = ask(uncached, false);
+      ASSERT_EQ(fresh.origin(), Origin::kCompiled);
+      ASSERT_EQ(size_in(cached), size_in(fresh)) << "step " << step;
+      ASSERT_TRUE(code_of(cached) == code_of(fresh)) << "step " << step;
+      hits += cached.origin() != Origin::kCompiled ? 1 : 0;
+    }
+    EXPECT_GE(hits, steps / 5);
+  }
+
+  bool is_large_ = false;
   std::mt19937 random_{20261225};
   std::array<std::string, 2> folders_{"one", "two"};
   int macro_ = 0;
@@ -60,22 +80,16 @@ class Staleness : public EachToolchain {
 };
 HIPJIT_INSTANTIATE(Staleness, toolchains());
 
-TEST_P(Staleness, AResultEqualsACompileWithTheCacheOff) {
-  write("base/a.h", "#include \"sub/b.h\"\n#define A 0\n");
-  write("base/sub/b.h", "#define B 0\n");
-  const Jit uncached({.cache_dir = "off", .hiprtc = config.hiprtc, .memory_size = 0});
-  const int steps = environment_variable("HIPJIT_TEST_LONG").empty() ? 40 : 1000;
-  int hits = 0;
-  for (int step = 0; step < steps; ++step, edit()) {
-    const Binary cached = step % 4 == 3 ? ask(Jit(config)) : ask(jit());
-    if (cached.origin() == Origin::kCompiled && step % 8 != 0) continue;  // a fresh compile cannot be stale
-    const Binary fresh = ask(uncached);
-    ASSERT_EQ(fresh.origin(), Origin::kCompiled);
-    ASSERT_EQ(size_in(cached), size_in(fresh)) << "step " << step;
-    ASSERT_TRUE(code_of(cached) == code_of(fresh)) << "step " << step;
-    hits += cached.origin() != Origin::kCompiled ? 1 : 0;
-  }
-  EXPECT_GE(hits, steps / 5);
+int steps() { return environment_variable("HIPJIT_TEST_LONG").empty() ? 40 : 1000; }
+
+TEST_P(Staleness, AResultEqualsACompileWithTheCacheOff) { expect_fresh_results(steps()); }
+
+// The large header makes the leading includes worth precompiling, and declares nothing.
+TEST_P(Staleness, SoDoesOneWithPrecompiledIncludes) {
+  if (!GetParam().label.ends_with("_0")) GTEST_SKIP() << "it is for the first hipRTC";
+  write("base/large.h", std::string(100'000, '\n'));
+  is_large_ = true;
+  expect_fresh_results(steps());
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 // Hits on made-up entries of 8 KB, each asked for by 4 KB of source.
+#include <fcntl.h>
 #include <openssl/evp.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -80,6 +82,35 @@ class SqliteCache {
   Statement select_{nullptr, sqlite3_finalize};
 };
 
+// A file for each entry, named by the SHA-1 of its source. It verifies nothing, and takes no lock.
+class FileCache {
+ public:
+  explicit FileCache(std::string folder) : folder_(std::move(folder)) {
+    for (int i = 0; i < kEntries; ++i) write_file(path_for(made_up::source(i)), made_up::code(i));
+  }
+
+  std::string get(const std::string& source) {
+    const int file = open(path_for(source).c_str(), O_RDONLY | O_CLOEXEC);
+    struct stat status{};
+    require(fstat(file, &status) == 0, "the file is there");
+    std::string code(static_cast<std::size_t>(status.st_size), '\0');
+    require(read(file, code.data(), code.size()) == status.st_size && close(file) == 0, "the file is read");
+    return code;
+  }
+
+ private:
+  std::string path_for(const std::string& source) {
+    std::array<unsigned char, 20> key{};
+    EVP_Digest(source.data(), source.size(), key.data(), nullptr, sha1_.get(), nullptr);
+    std::string path = folder_ + "/";
+    for (const unsigned byte : key) path.append({"0123456789abcdef"[byte >> 4U], "0123456789abcdef"[byte & 15U]});
+    return path;
+  }
+
+  std::string folder_;
+  std::unique_ptr<EVP_MD, void (*)(EVP_MD*)> sha1_{EVP_MD_fetch(nullptr, "SHA1", nullptr), EVP_MD_free};
+};
+
 void hit(const Jit& jit, int number) {
   const auto binary = jit.program(Source::text(made_up::source(number))).lookup(made_up::target());
   require(binary && binary->origin() == Origin::kDisk, "each request hits the disk");
@@ -124,15 +155,21 @@ void writer_among_readers(const Config& config) {
 
 // With the default settings. No entry is asked for again soon enough to stay in memory, so each hit is a disk hit.
 void disk_hit(const Context& context) {
-  SqliteCache sqlite(context.scratch + "/baseline.db");
-  fill(context.config(), kEntries);
+  in_new_process([&] { fill(context.config(), kEntries); });
   const Jit jit(context.config());
   Shuffle ours(kEntries);
   Shuffle theirs(kEntries);
-  report("disk hit, 10,000 entries of 8 KB", "SHA-256 with SQLite",
-         compare(21, repeated(kEntries, [&] { hit(jit, ours.next()); }),
-                 repeated(kEntries, [&] { sqlite.get(made_up::source(theirs.next())); })),
-         {Goal::kFaster, 2.5});
+  const Trial hits = repeated(kEntries, [&] { hit(jit, ours.next()); });
+  hits();
+  note_peak_so_far();
+  SqliteCache sqlite(context.scratch + "/baseline.db");
+  FileCache files(context.scratch + "/files");
+  sync();
+  report("disk hit, 8 KB", "SHA-256 with SQLite",
+         compare(21, hits, repeated(kEntries, [&] { sqlite.get(made_up::source(theirs.next())); })),
+         {Goal::kFaster, 4});
+  report("disk hit, 8 KB", "SHA-1 with a file each",
+         compare(21, hits, repeated(kEntries, [&] { files.get(made_up::source(theirs.next())); })), {Goal::kFaster, 3});
 }
 
 void scale(const Context& context) {

@@ -52,7 +52,7 @@ void miss(const Context& context) {
   }
   const auto mean = [&](double sum) { return std::exp(sum / static_cast<double>(all.size())); };
   report("miss, geometric mean of the six", "plain hipRTC",
-         {mean(logs.ours), mean(logs.baseline), mean(logs.baseline_again)}, {Goal::kFaster, 4});
+         {mean(logs.ours), mean(logs.baseline), mean(logs.baseline_again)}, {Goal::kFaster, 5});
 }
 
 // A new process on each side, from its start to its end.
@@ -60,15 +60,73 @@ void first_miss(const Context& context) {
   const Strings files = hiprtc_files(context);
   const std::string path = context.kernels + "/saxpy.hip";
   int run = 0;
-  const Trial ours = [&] {
+  ProcessCost ours;
+  ProcessCost theirs;
+  const Trial with_hipjit = [&] {
     const Config config = context.config(cat("cache", ++run));
-    return in_new_process([&] { Jit(config).program(Source::file(path), {"-O3"}).compile(Target::parse(kTarget)); })
-        .seconds;
+    ours = in_new_process([&] { Jit(config).program(Source::file(path), {"-O3"}).compile(Target::parse(kTarget)); });
+    return ours.seconds;
   };
   const Trial plain = [&] {
-    return in_new_process([&] { PlainHipRtc(files).compile(read_file(path), {"-O3"}, "saxpy"); }).seconds;
+    return (theirs = in_new_process([&] { PlainHipRtc(files).compile(read_file(path), {"-O3"}, "saxpy"); })).seconds;
   };
-  report("first miss on an empty cache", "plain hipRTC's first", compare(9, ours, plain), {Goal::kWithin, 1.5});
+  report("first miss on an empty cache", "plain hipRTC's first", compare(9, with_hipjit, plain), {Goal::kWithin, 1.5});
+  note_peaks(ours, theirs);
+}
+
+// Each kernel is new, and uses a little of 300 KB of copies of `piece`, as kernels use a library.
+static void behind_headers(const Context& context, const std::string& what, const char* piece) {
+  std::string header = "#pragma once\n";
+  for (int i = 0; header.size() < 300'000; ++i) header += replace_all(piece, "@", cat(i));
+  write_file(context.scratch + "/include/library.h", header);
+  const Strings options{"-O3", "-I" + context.scratch + "/include"};
+  const auto text = [](int number) {
+    return cat("#include <library.h>\n__global__ void k(float* p) { p[threadIdx.x] = step", number,
+               "(p[0], p[1]); }\n");
+  };
+  const auto ask = [&](const Jit& jit, int number) {
+    const Binary binary = jit.program(Source::text(text(number)), options).compile(Target::parse(kTarget));
+    require(binary.origin() == Origin::kCompiled, "each request misses");
+    return entry_of(binary).code;
+  };
+  const ProcessCost first = in_new_process([&] { ask(Jit(context.config("first")), 0); });
+  const ProcessCost plain_first = in_new_process([&] { PlainHipRtc(context).compile(text(0), options, "k"); });
+
+  const PlainHipRtc rtc(context);
+  const Jit jit(context.config());
+  int number = 0;
+  std::string ours = ask(jit, number);
+  report(what, "plain hipRTC",
+         compare(5, repeated(1, [&] { ours = ask(jit, ++number); }),
+                 repeated(1, [&] { rtc.compile(text(number), options, "k"); })),
+         {Goal::kFaster, 6});
+  require(ours == rtc.compile(text(number), options, "k"), "both give the same bytes");
+  report("  the first, in a new process", "plain hipRTC's, once",
+         {first.seconds, plain_first.seconds, plain_first.seconds}, {});
+  note_peaks(first, plain_first);
+}
+
+// Clang puts off instantiating a function template until the end of each source, precompiled or not.
+void large_headers(const Context& context) {
+  in_new_process([&] {
+    behind_headers(context, "miss behind 300 KB of functions", R"(
+        template <class T> __device__ T twice@(T x) { return x + x * @; }
+        __device__ inline float step@(float x, float y) {
+          const float values[] = {x, y, x * y, fmaxf(x, y)};
+          float total = 0;
+          for (int i = 0; i < 4; ++i) total += values[i] * @;
+          return x > @ ? total : __shfl_down(y, 1) + expf(x);
+        })");
+  });
+  behind_headers(context, "miss behind 300 KB that instantiate", R"(
+        template <class T, int N> struct Tile@ {
+          T values[N];
+          __device__ T sum() const { T total = 0; for (int i = 0; i < N; ++i) total += values[i] * @; return total; }
+        };
+        __device__ inline float step@(float x, float y) {
+          Tile@<float, 4> tile{{x, y, x * y, fmaxf(x, y)}};
+          return x > @ ? tile.sum() : __shfl_down(y, 1) + expf(x);
+        })");
 }
 
 // A disk hit, with a new Program each time, which reads the source and checks every header.
@@ -127,7 +185,7 @@ void warm(const Context& context) {
   ProcessCost large;
   const Trial ours = [&] { return (small = warm_new_cache(path, 46)).seconds; };
   report("warm 46 kernels", "plain hipRTC, one at a time",
-         compare(3, ours, [&] { return in_new_process(one_at_a_time).seconds; }), {Goal::kFaster, 8});
+         compare(3, ours, [&] { return in_new_process(one_at_a_time).seconds; }), {Goal::kFaster, 10});
   in_new_process([&] {
     const Jit jit(context.config(cat("cache", run)));
     require(jit.warm(path).cached == 46 && jit.counters().compiles == 0, "warming again compiles nothing");

@@ -119,6 +119,7 @@ void gpu(const Context& context) {
   bench.launches();
   bench.graph();
   bench.load();
+  note_peak_so_far();
 }
 
 }  // namespace hipjit::bench

@@ -12,6 +12,8 @@
 #include <stdexcept>
 #include <vector>
 
+#include "hipjit/base/text.h"
+
 namespace hipjit::bench {
 namespace {
 
@@ -22,8 +24,10 @@ double median(std::vector<double> values) {
 
 std::string duration(double seconds) {
   std::array<char, 32> text{};
-  const double scale = seconds < 1e-3 ? 1e6 : seconds < 1 ? 1e3 : 1;
-  std::snprintf(text.data(), text.size(), "%.4g %s", seconds * scale, scale == 1e6 ? "us" : scale == 1e3 ? "ms" : "s");
+  constexpr std::array kUnits{"s", "ms", "us", "ns"};
+  std::size_t unit = 0;
+  for (; seconds < 1 && unit + 1 < kUnits.size(); ++unit) seconds *= 1000;
+  std::snprintf(text.data(), text.size(), "%.4g %s", seconds, kUnits[unit]);
   return text.data();
 }
 
@@ -90,6 +94,17 @@ ProcessCost in_new_process(const std::function<void()>& work) {
   });
   require(status == 0, "its process ends well");
   return {seconds, static_cast<double>(usage.ru_maxrss) / 1024};
+}
+
+void note_peak_so_far() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  note(cat("  peak memory: ", usage.ru_maxrss / 1024, " MB"));
+}
+
+void note_peaks(const ProcessCost& ours, const ProcessCost& baseline) {
+  note(cat("  peak memory of the largest process: ", std::lround(ours.peak_megabytes), " MB; the baseline's ",
+           std::lround(baseline.peak_megabytes), " MB"));
 }
 
 void require(bool holds, const char* claim) {

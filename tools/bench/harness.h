@@ -56,11 +56,17 @@ struct ProcessCost {
 // Runs `work` in a forked process. Throws if it fails.
 ProcessCost in_new_process(const std::function<void()>& work);
 
+// Of this process. Call it once hipjit's side has run, and before the baseline's has.
+void note_peak_so_far();
+void note_peaks(const ProcessCost& ours, const ProcessCost& baseline);
+
 // Throws unless the benchmark measured what it claims to.
 void require(bool holds, const char* claim);
 
 void miss(const Context& context);
 void first_miss(const Context& context);
+void large_headers(const Context& context);
+void ask_again(const Context& context);
 void many_headers(const Context& context);
 void warm(const Context& context);
 void disk_hit(const Context& context);

@@ -9,6 +9,8 @@ int main(int argc, char** argv) try {
   using Benchmark = std::pair<std::string_view, void (*)(const bench::Context&)>;
   constexpr auto kAll = std::to_array<Benchmark>({{"miss", bench::miss},
                                                   {"first_miss", bench::first_miss},
+                                                  {"large_headers", bench::large_headers},
+                                                  {"ask_again", bench::ask_again},
                                                   {"disk_hit", bench::disk_hit},
                                                   {"many_headers", bench::many_headers},
                                                   {"scale", bench::scale},

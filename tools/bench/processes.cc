@@ -36,11 +36,6 @@ Strings plain_client(const Context& context, std::span<const examples::Example> 
   return command;
 }
 
-void note_peaks(const ProcessCost& ours, const ProcessCost& plain) {
-  note(cat("  the largest process peaks at ", static_cast<int>(ours.peak_megabytes), " MB; the plain client at ",
-           static_cast<int>(plain.peak_megabytes), " MB"));
-}
-
 }  // namespace
 
 void interposed(const Context& context) {

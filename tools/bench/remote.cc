@@ -37,6 +37,7 @@ void remote(const Context& context) {
     for (int i = 0; i < kKernels; ++i) ask(builder, i);
   });
 
+  note_peak_so_far();
   const PlainHipRtc rtc(context);
   const Jit jit = machine("node");
   int next = 0;

@@ -1,0 +1,64 @@
+// Asking a Program for a kernel that it has given before.
+#include <latch>
+#include <thread>
+#include <unordered_map>
+
+#include "hipjit/base/spawn.h"
+#include "hipjit/hipjit.h"
+#include "tools/bench/harness.h"
+
+namespace hipjit::bench {
+namespace {
+
+constexpr int kKernels = 32;  // libstdc++ searches a map of up to 20 strings without hashing
+constexpr int kRepeats = 500'000;
+
+void keep(const auto& value) { asm volatile("" : : "g"(&value) : "memory"); }
+
+// The mean over `threads` that run it at once.
+Trial side_by_side(unsigned threads, const std::function<double(unsigned)>& trial) {
+  return [=] {
+    std::atomic<double> sum = 0;
+    std::latch ready(threads);
+    {
+      std::vector<std::jthread> running;
+      for (unsigned i = 0; i < threads; ++i) running.emplace_back([&, i] { ready.arrive_and_wait(), sum += trial(i); });
+    }
+    return sum / threads;
+  };
+}
+
+}  // namespace
+
+// The baseline's keys are spelled beforehand, and it takes no reference to what it finds.
+void ask_again(const Context& context) {
+  const Device device = Device::open("host");
+  const Jit jit(context.config());
+  const auto new_program = [&] {
+    return jit.program(Source::text("template <class T, int N> __global__ void scale(T* p) { *p *= N; }"));
+  };
+  std::unordered_map<std::string, int> map;
+  Strings keys;
+  for (int i = 0; i < kKernels; ++i) map[keys.emplace_back(instance("scale", type<float>, 32 * i))] = i;
+  const auto asking = [&](const Program& program) {
+    return repeated(kRepeats, [&device, program, i = 0]() mutable {
+      keep(program.kernel<void(float*)>(device, instance("scale", type<float>, 32 * (i++ % kKernels))));
+    });
+  };
+  const unsigned threads = std::max(2U, usable_cores());
+  std::vector<Program> programs;
+  while (programs.size() < threads) asking(programs.emplace_back(new_program()))();
+  note_peak_so_far();
+
+  report("ask a Program again", "one unordered_map lookup",
+         compare(31, asking(programs[0]),
+                 repeated(kRepeats, [&, i = 0U]() mutable { keep(map.find(keys[i++ % kKernels])->second); })),
+         {Goal::kWithin, 2});
+  // Busy cores slow each other whatever they do, so the baseline keeps as many busy.
+  report(cat(threads, " threads ask one Program"), "each asks its own",
+         compare(31, side_by_side(threads, [&](unsigned) { return asking(programs[0])(); }),
+                 side_by_side(threads, [&](unsigned i) { return asking(programs[i])(); })),
+         {Goal::kWithin, 1.05});
+}
+
+}  // namespace hipjit::bench
