@@ -36,7 +36,7 @@ int main(void) {
   check(hipjit_buffer_data(buffer, &data));
 
   const float factor = 2.5F;
-  const hipjit_argument arguments[] = {{&factor, sizeof factor}, {&data, sizeof data}};
+  const hipjit_argument arguments[] = {{&factor, sizeof factor}, {(const void*)&data, sizeof data}};
   const hipjit_launch_config config = {.struct_size = sizeof config, .grid = {1, 1, 1}, .block = {4, 1, 1}};
   check(hipjit_launch(kernel, &config, arguments, 2));
   check(hipjit_buffer_download(buffer, values, sizeof values));

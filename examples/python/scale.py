@@ -52,7 +52,7 @@ def main(library: ctypes.CDLL, handles: ExitStack) -> None:
     call("buffer_data", buffer, byref(data))
 
     factor = c_float(2.5)
-    arguments = (Argument * 2)((ctypes.addressof(factor), sizeof(factor)), (ctypes.addressof(data), sizeof(data)))
+    arguments = (Argument * 2)(*(Argument(ctypes.addressof(each), sizeof(each)) for each in (factor, data)))
     call("launch", kernel, byref(LaunchConfig(sizeof(LaunchConfig), (1, 1, 1), (4, 1, 1))), arguments, c_size_t(2))
     call("buffer_download", buffer, values, size)
     print(f"{values[3]:g}")  # 10
