@@ -20,11 +20,13 @@ struct WarmFailure {
   ErrorCode code = ErrorCode::kCompileFailed;
 };
 
+// New fields are only added at the end.
 struct WarmReport {
   std::uint64_t total = 0;
   std::uint64_t compiled = 0;
   std::uint64_t cached = 0;
   std::vector<WarmFailure> failures{};
+  std::uint64_t not_uploaded = 0;  // entries, not combinations, that the remote tier should have been given and was not
 };
 
 // New fields are only added at the end.

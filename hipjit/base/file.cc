@@ -109,6 +109,15 @@ bool make_folders(const std::string& path, unsigned mode) {
   return status && status->folder;
 }
 
+std::string private_folder_in(const std::string& temporary_folder) {
+  const std::string path = join_path(temporary_folder, cat("hipjit-", geteuid()));
+  struct stat raw{};
+  mkdir(path.c_str(), S_IRWXU);
+  const bool is_private = lstat(path.c_str(), &raw) == 0 && S_ISDIR(raw.st_mode) && raw.st_uid == geteuid() &&
+                          (raw.st_mode & 0777U) == S_IRWXU && access(path.c_str(), W_OK) == 0;
+  return is_private ? path : "";
+}
+
 void remove_tree(const std::string& path) {
   const auto remove_one = [](const char* name, const struct stat*, int, FTW*) {
     static_cast<void>(std::remove(name));

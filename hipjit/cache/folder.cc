@@ -23,14 +23,6 @@ std::string default_folder() {
   return home.starts_with('/') ? join_path(home, ".cache/hipjit") : "";
 }
 
-// Anyone can plant a link or a folder in /tmp, and a cache holds code that we run.
-bool make_private_folder(const std::string& path) {
-  struct stat raw{};
-  mkdir(path.c_str(), kPrivate);
-  return lstat(path.c_str(), &raw) == 0 && S_ISDIR(raw.st_mode) && raw.st_uid == geteuid() &&
-         (raw.st_mode & 0777U) == kPrivate && access(path.c_str(), W_OK) == 0;
-}
-
 }  // namespace
 
 std::uint64_t CacheFolder::uses_size() const {
@@ -98,8 +90,8 @@ CacheFolder choose_cache_folder(const Config& config, Log& log,
     problem = cat("cannot use the cache folder ", wanted, ": ", error_text(error));
   }
   for (const std::string& parent : temporary_folders()) {
-    const std::string fallback = join_path(parent, cat("hipjit-", geteuid()));
-    if (on_network(fallback) || !make_private_folder(fallback)) continue;
+    const std::string fallback = on_network(parent) ? "" : private_folder_in(parent);
+    if (fallback.empty()) continue;
     log.warn_once(fallback, cat(problem, "; caching in ", fallback));
     return {fallback, config.max_size};
   }

@@ -14,6 +14,8 @@ using Kind = RemoteReply::Kind;
 
 // Machines whose headers all differ would otherwise compile one after another.
 constexpr std::size_t kMostUselessArrivals = 3;
+// So would machines whose uploads never arrive.
+constexpr std::size_t kMostHolders = 3;
 constexpr std::chrono::milliseconds kShortestPause(10);
 constexpr std::chrono::milliseconds kLongestPause(1000);
 
@@ -28,10 +30,18 @@ void pause_after(Clock::duration waited) {
 
 EntryPtr Remote::find(const Query& query) {
   std::set<Digest> seen;
-  return find_new(query, seen);
+  return find_new(query, seen, Clock::now());
 }
 
-EntryPtr Remote::find_new(const Query& query, std::set<Digest>& seen) {
+void Remote::back_off_if_slow(Clock::time_point start, const EntryPtr& found) {
+  const Clock::duration spent = Clock::now() - start;
+  const std::chrono::microseconds saved(found ? found->compile_microseconds : 0);
+  if (spent > settings().timeout && spent > saved && client_.is_worth_trying(Use::kRead)) {
+    client_.back_off(Use::kRead, "it is too slow");
+  }
+}
+
+EntryPtr Remote::find_new(const Query& query, std::set<Digest>& seen, Clock::time_point start) {
   const auto listed =
       client_.ask(Use::kRead, {{"ZREVRANGE", keys_.index(query.index, query.compiler), "0", cat(kLongestIndex - 1)}});
   if (!listed) return nullptr;
@@ -40,14 +50,13 @@ EntryPtr Remote::find_new(const Query& query, std::set<Digest>& seen) {
     client_.back_off(Use::kRead, "its answer is not the list that was asked for");
     return nullptr;
   }
-  // Many slow answers, each in time, must not add up.
-  const auto deadline = Clock::now() + 2 * settings().timeout;
   for (const std::string& member : members) {
     const auto key = value_at<Digest>(member, 0);
     if (seen.contains(key)) continue;
-    if (Clock::now() > deadline) client_.back_off(Use::kRead, "it is too slow");
     EntryPtr entry = fetch(key);
-    if (entry && query.accept(*entry)) return entry;
+    const bool serves = entry && query.accept(*entry);
+    back_off_if_slow(start, serves ? entry : nullptr);
+    if (serves) return entry;
     if (entry) seen.insert(key);
   }
   return nullptr;
@@ -67,7 +76,7 @@ EntryPtr Remote::fetch(const Digest& key) {
 }
 
 void Remote::publish(EntryPtr entry) {
-  if (!client_.is_worth_trying(Use::kWrite)) return;
+  if (settings().read_only) return;
   writer_.finish(std::move(entry), "");
   flush();
 }
@@ -88,17 +97,25 @@ std::string Remote::check() {
 Remote::Turn::Turn(Remote& remote, const Query& query, const Digest& flight, std::chrono::milliseconds longest_wait)
     : remote_(remote) {
   std::set<Digest> seen;
-  found = remote.find_new(query, seen);
+  std::set<std::string> holders;
+  const auto start = Clock::now();
+  found = remote.find_new(query, seen, start);
   const std::size_t most_seen = seen.size() + kMostUselessArrivals;
   const std::string lease = remote.keys_.lease(flight);
-  for (const auto start = Clock::now(); !found && seen.size() < most_seen && Clock::now() - start < longest_wait;) {
+  for (auto look = start; !found && seen.size() < most_seen && Clock::now() - start < longest_wait;) {
     const auto replies = remote.client_.ask(
         Use::kWrite, {{"SET", lease, remote.writer_.token(), "NX", "PX", cat(kLeaseTime.count())}, {"GET", lease}});
     if (!replies || replies->at(1).text == kFruitlessLease) return;
+    remote.back_off_if_slow(look, nullptr);
     const bool is_ours = replies->at(0).kind != Kind::kNothing;
-    if (!is_ours) pause_after(Clock::now() - start);
+    if (!is_ours) {
+      if (replies->at(1).kind != Kind::kNothing) holders.insert(replies->at(1).text);
+      if (holders.size() > kMostHolders) return;
+      pause_after(Clock::now() - start);
+      look = Clock::now();
+    }
     // A holder may have finished between our last look and our taking the lease.
-    found = remote.find_new(query, seen);
+    found = remote.find_new(query, seen, look);
     if (!is_ours) continue;
     found ? remote.writer_.release(lease) : remote.writer_.hold(lease_ = lease);
     return;

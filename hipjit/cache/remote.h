@@ -48,11 +48,14 @@ class Remote {
 
   [[nodiscard]] const RemoteSettings& settings() const { return client_.settings(); }
   [[nodiscard]] std::uint64_t uploads() const { return writer_.uploads(); }
+  [[nodiscard]] std::uint64_t failed_uploads() const { return writer_.failed_uploads(); }
 
  private:
   // Passes over the entries in `seen`, and adds those that it fetched and could not use.
-  EntryPtr find_new(const Query& query, std::set<Digest>& seen);
+  EntryPtr find_new(const Query& query, std::set<Digest>& seen, Clock::time_point start);
   EntryPtr fetch(const Digest& key);
+  // Answers that each come in time may add up to more than they save.
+  void back_off_if_slow(Clock::time_point start, const EntryPtr& found);
 
   RemoteClient client_;
   const RemoteKeys keys_{client_.settings().prefix};

@@ -39,7 +39,7 @@ void check_replies(const std::vector<Strings>& commands, const RemoteClient::Rep
 bool RemoteClient::is_worth_trying(Use use) const {
   const std::lock_guard lock(mutex_);
   const auto now = Clock::now();
-  return now >= reads_.until && (use == Use::kRead || (!settings_.read_only && now >= writes_.until));
+  return now >= reads_.until && (use != Use::kWrite || (!settings_.read_only && now >= writes_.until));
 }
 
 std::unique_ptr<RemoteConnection> RemoteClient::take_connection() {
@@ -72,7 +72,8 @@ std::optional<RemoteClient::Replies> RemoteClient::ask(Use use, const std::vecto
   try {
     Replies replies = ask_or_throw(commands);
     const std::lock_guard lock(mutex_);
-    if (Pause& pause = use == Use::kRead ? reads_ : writes_; Clock::now() >= pause.until) pause = {};
+    // One good answer just after a pause does not yet show that the trouble is over.
+    if (Pause& pause = use == Use::kWrite ? writes_ : reads_; Clock::now() >= pause.until + pause.next) pause = {};
     return replies;
   } catch (const Refusal& refusal) {
     back_off(use, refusal.what());

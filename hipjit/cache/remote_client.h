@@ -12,8 +12,8 @@ namespace hipjit {
 // Commands to a server that may be down, slow, full or broken. Thread-safe.
 class RemoteClient {
  public:
-  // A server that refuses a write, as a full one does, is still read.
-  enum class Use : std::uint8_t { kRead, kWrite };
+  // A server that refuses a write, as a full one does, is still read, and a lease that is held there is still tended.
+  enum class Use : std::uint8_t { kRead, kWrite, kLease };
   using Replies = std::vector<RemoteReply>;
 
   RemoteClient(RemoteSettings settings, Log& log) : settings_(std::move(settings)), log_(log) {}

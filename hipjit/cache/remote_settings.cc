@@ -92,6 +92,9 @@ RemoteSettings RemoteSettings::parse(std::string_view url) {
   if (const std::size_t at = url.rfind('@');
       at != std::string_view::npos && !(scheme == "unix" && url.starts_with('/'))) {
     std::string_view login = url.substr(0, at);
+    for (const char* option : {"?db=", "?prefix=", "?expiry=", "?timeout_ms=", "?read_only"}) {
+      if (contains(login, option)) refuse("write an @ in an option as %40, and a ? in a password as %3F");
+    }
     const bool has_user = contains(login, ":");
     settings.password = decoded(has_user ? cut_after(login, ':') : login);
     if (has_user) settings.user = decoded(login);

@@ -66,6 +66,7 @@ void RemoteWriter::finish(EntryPtr entry, std::string lease) {
   const std::lock_guard lock(mutex_);
   if (jobs_.size() >= kMostQueued) {
     held_.erase(lease);
+    if (entry) ++failed_uploads_;
     return client_.warn("it takes entries more slowly than they are compiled, so some are not uploaded");
   }
   jobs_.push_back({std::move(entry), std::move(lease)});
@@ -92,10 +93,13 @@ void RemoteWriter::work(const std::stop_token& stop) {
     if (is_due) renewal = Clock::now() + kLeaseTime / 5;
     lock.unlock();
     for (const std::string& lease : due) if_still_ours(lease, {"PEXPIRE", lease, cat(kLeaseTime.count())});
-    if (job && job->entry) upload(*job->entry);
-    if (job && job->entry) release(job->lease);
-    if (job && !job->entry)
+    if (job && job->entry && upload(*job->entry)) {
+      ++uploads_;
+      release(job->lease);
+    } else if (job) {
+      if (job->entry) ++failed_uploads_;
       if_still_ours(job->lease, {"SET", job->lease, std::string(kFruitlessLease), "PX", cat(kLeaseTime.count())});
+    }
     lock.lock();
     if (!job) continue;
     held_.erase(job->lease);
@@ -105,9 +109,10 @@ void RemoteWriter::work(const std::stop_token& stop) {
 }
 
 // An index is a sorted set, to which two machines can add at once. The entry goes first, so an index never runs ahead.
-void RemoteWriter::upload(const Entry& entry) {
-  if (entry.code.size() > kLargestRemoteValue / 2) return client_.warn("an entry is too large to upload");
-  if (!client_.is_worth_trying(Use::kWrite)) return;
+bool RemoteWriter::upload(const Entry& entry) {
+  const bool is_too_large = entry.code.size() > kLargestRemoteValue / 2;
+  if (is_too_large) client_.warn("an entry is too large to upload");
+  if (is_too_large || !client_.is_worth_trying(Use::kWrite)) return false;
   const auto expiry = client_.settings().expiry.count();
   const auto now =
       std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch());
@@ -120,13 +125,12 @@ void RemoteWriter::upload(const Entry& entry) {
     commands.push_back({"ZREMRANGEBYRANK", index, "0", cat("-", kLongestIndex + 1)});
     commands.push_back(expiry > 0 ? Strings{"EXPIRE", index, cat(expiry)} : Strings{"PERSIST", index});
   }
-  if (client_.ask(Use::kWrite, commands)) ++uploads_;
+  return client_.ask(Use::kWrite, commands).has_value();
 }
 
-// As a read, so that a lease is given up even after the server has refused an upload.
 void RemoteWriter::if_still_ours(const std::string& lease, const Strings& command) {
-  const auto holder = lease.empty() ? std::nullopt : client_.ask(Use::kRead, {{"GET", lease}});
-  if (holder && holder->at(0).text == token_) client_.ask(command[0] == "SET" ? Use::kWrite : Use::kRead, {command});
+  const auto holder = lease.empty() ? std::nullopt : client_.ask(Use::kLease, {{"GET", lease}});
+  if (holder && holder->at(0).text == token_) client_.ask(Use::kLease, {command});
 }
 
 }  // namespace hipjit

@@ -29,13 +29,14 @@ class RemoteWriter {
   [[nodiscard]] const std::string& token() const { return token_; }
   // Renews a lease that was just taken, until it is finished.
   void hold(const std::string& lease);
-  // Uploads the entry, and then gives up the lease. With no entry, the lease becomes fruitless. Either may be empty.
+  // Uploads the entry, and then gives up the lease. With no upload, the lease becomes fruitless. Either may be empty.
   void finish(EntryPtr entry, std::string lease);
   // Gives up a lease that turned out not to be needed.
   void release(const std::string& lease);
   // Waits for what is queued, but not past the deadline.
   void flush(Clock::time_point deadline);
   [[nodiscard]] std::uint64_t uploads() const { return uploads_; }
+  [[nodiscard]] std::uint64_t failed_uploads() const { return failed_uploads_; }
 
  private:
   struct Job {
@@ -45,7 +46,7 @@ class RemoteWriter {
 
   void start();
   void work(const std::stop_token& stop);
-  void upload(const Entry& entry);
+  bool upload(const Entry& entry);
   // Redis can compare and act in one step only in a script, which a tight ACL forbids. If the lease changes hands
   // between our two steps, the worst that follows is a second compile.
   void if_still_ours(const std::string& lease, const Strings& command);
@@ -53,7 +54,7 @@ class RemoteWriter {
   RemoteClient& client_;
   const RemoteKeys& keys_;
   const std::string token_;
-  std::atomic<std::uint64_t> uploads_{0};
+  std::atomic<std::uint64_t> uploads_{0}, failed_uploads_{0};
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::deque<Job> jobs_;  // the first is in progress

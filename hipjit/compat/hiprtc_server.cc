@@ -14,7 +14,8 @@ Target target_of(const Strings& options, const std::string& device) {
   for (const std::string& option : options) {
     if (starts_with_any(option, Strings{"--offload-arch=", "--gpu-architecture="})) {
       named.push_back(option.substr(option.find('=') + 1));
-    } else if (starts_with_any(option, Strings{"--offload-arch", "--gpu-architecture", "-arch", "--include-path"})) {
+    } else if (starts_with_any(option, Strings{"--offload-arch", "--gpu-architecture", "-arch", "--include-path",
+                                               "-save-temps", "--save-temps"})) {
       decline(cat("the option ", option));
     }
   }
@@ -91,6 +92,7 @@ wire::Message HipRtcServer::serve(const wire::Message& question, int asker) {
 }
 
 wire::Message HipRtcServer::answer(const wire::Message& question, int asker) {
+  was_asked_ = true;
   try {
     if (question.size() != wire::kQuestionSize || question[wire::kFacts].size() != wire::kFactCount) return {};
     return serve(question, asker);
@@ -108,7 +110,7 @@ wire::Message HipRtcServer::answer(const wire::Message& question, int asker) {
 
 std::string HipRtcServer::summary() const {
   const auto counted = [](unsigned count, const char* what) { return cat(count, " ", what, count == 1 ? "" : "s"); };
-  if (hits_ + compiles_ + refused_ + left_to_hiprtc_ == 0) return "hipRTC was never called to compile";
+  if (!was_asked_) return "hipRTC was never called to compile";
   return cat(
       counted(hits_, "hit"), ", ", counted(compiles_, "compile"),
       refused_ > 0 ? cat(", ", refused_.load(), " refused under HIPJIT_NO_COMPILE") : "",

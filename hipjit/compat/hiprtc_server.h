@@ -27,6 +27,7 @@ class HipRtcServer {
   const Config config_;
   std::mutex mutex_;
   std::map<std::string, Jit> jits_;  // by hipRTC
+  std::atomic<bool> was_asked_{false};
   std::atomic<unsigned> hits_{0}, compiles_{0}, refused_{0}, left_to_hiprtc_{0};
 };
 

@@ -1,15 +1,15 @@
-// An LD_AUDIT library that stands in for hipRTC's program functions. Unlike LD_PRELOAD, it also sees dlsym on a handle
-// and versioned symbols. It serves one thing: a program that is made, named and compiled once, with success. For
-// anything else it replays the calls so far on the real library and forwards the rest, so that every error is hipRTC's.
+// An LD_AUDIT library that stands in for hipRTC's program functions. It serves one thing: a program that is made, named
+// and compiled once, with success. For anything else it replays the calls so far on the real library and forwards the
+// rest, so that every error is hipRTC's.
 #include <link.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cstring>
 #include <utility>
 
 #include "hipjit/compat/interposer_client.h"
+#include "hipjit/compat/interposer_symbols.h"
 
 namespace hipjit::interposer {
 namespace {
@@ -35,15 +35,14 @@ constexpr auto kFunctionNames = std::to_array<std::string_view>(
      "hiprtcGetLoweredName", "hiprtcGetProgramLog", "hiprtcGetProgramLogSize", "hiprtcGetCode", "hiprtcGetCodeSize",
      "hiprtcGetBitcode", "hiprtcGetBitcodeSize"});
 
-// A loaded file that defines hipRTC's functions. A function is known from when the program binds it, and only one that
-// the program has called is ever replayed.
+// A loaded file that defines hipRTC's functions.
 struct Library {
   std::atomic<const link_map*> map{nullptr};
-  std::array<std::atomic<void*>, kFunctionNames.size()> functions{};
+  std::array<void*, kFunctionNames.size()> functions{};
 
   template <class... Parameters>
   int call(Function function, Parameters... arguments) const {
-    return reinterpret_cast<int (*)(Parameters...)>(functions[function].load())(arguments...);
+    return reinterpret_cast<int (*)(Parameters...)>(functions[function])(arguments...);
   }
 };
 std::array<Library, 8> libraries;
@@ -166,16 +165,15 @@ void* bound_to_slot(int (* /*stand_in*/)(const Library&, Parameters...)) {
 }
 
 template <std::size_t kSlot, auto... kStandIns>
-void* choose(std::size_t function) {
-  return std::array{bound_to_slot<kSlot, kStandIns>(kStandIns)...}[function];
+std::array<void*, kFunctionNames.size()> all_bound_to_slot() {
+  return {bound_to_slot<kSlot, kStandIns>(kStandIns)...};
 }
 
 template <std::size_t... kSlots>
-void* stand_in(std::size_t slot, std::size_t function, std::index_sequence<kSlots...> /*all*/) {
-  return std::array{
-      choose<kSlots, create, destroy, add_name, compile, get_lowered_name, get<kLog, char>, get<kLog, std::size_t>,
-             get<kCode, char>, get<kCode, std::size_t>, get<kBitcode, char>, get<kBitcode, std::size_t>>...}[slot](
-      function);
+auto stand_ins(std::size_t slot, std::index_sequence<kSlots...> /*all*/) {
+  return std::array{all_bound_to_slot<kSlots, create, destroy, add_name, compile, get_lowered_name, get<kLog, char>,
+                                      get<kLog, std::size_t>, get<kCode, char>, get<kCode, std::size_t>,
+                                      get<kBitcode, char>, get<kBitcode, std::size_t>>...}[slot]();
 }
 
 // The loader makes an object's cookie the address of its link_map.
@@ -194,11 +192,13 @@ HIPJIT_AUDITS unsigned la_objopen(link_map* map, Lmid_t /*space*/, std::uintptr_
   const std::string_view path = map->l_name;
   const std::string_view name = path.substr(path.rfind('/') + 1);
   if (name.starts_with("libamdhip64")) runtime = map;
-  if (!name.starts_with("libamdhip64") && (!name.starts_with("libhiprtc") || name.starts_with("libhiprtc-builtins"))) {
-    return LA_FLG_BINDFROM;
-  }
-  for (Library& library : libraries) {
-    if (const link_map* none = nullptr; library.map.compare_exchange_strong(none, map)) return LA_FLG_BINDTO;
+  const bool may_be_hiprtc =
+      name.starts_with("libamdhip64") || (name.starts_with("libhiprtc") && !name.starts_with("libhiprtc-builtins"));
+  for (std::size_t slot = 0; may_be_hiprtc && slot < libraries.size(); ++slot) {
+    if (const link_map* none = nullptr; !libraries[slot].map.compare_exchange_strong(none, map)) continue;
+    libraries[slot].functions = stand_ins(slot, std::make_index_sequence<libraries.size()>());
+    exchange_functions(*map, kFunctionNames, libraries[slot].functions);
+    break;
   }
   return 0;
 }
@@ -209,18 +209,6 @@ HIPJIT_AUDITS unsigned la_objclose(std::uintptr_t* cookie) {
     if (library.map == map_of(cookie)) library.map = nullptr;
   }
   return 0;
-}
-
-HIPJIT_AUDITS std::uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned /*index*/, std::uintptr_t* /*from*/,
-                                          std::uintptr_t* to, unsigned* /*flags*/, const char* name) {
-  const auto function = static_cast<std::size_t>(std::ranges::find(kFunctionNames, name) - kFunctionNames.begin());
-  for (std::size_t slot = 0; function < kFunctionNames.size() && slot < libraries.size(); ++slot) {
-    if (libraries[slot].map != map_of(to)) continue;
-    libraries[slot].functions[function] =
-        reinterpret_cast<void*>(symbol->st_value);  // NOLINT(performance-no-int-to-ptr)
-    return reinterpret_cast<std::uintptr_t>(stand_in(slot, function, std::make_index_sequence<libraries.size()>()));
-  }
-  return symbol->st_value;
 }
 
 }  // namespace hipjit::interposer

@@ -63,3 +63,20 @@ wire::Message ask(wire::Message question, const std::string& runtime) {
 }
 
 }  // namespace hipjit::interposer
+
+// The program's allocator: the auditor's own is told of no fork and of no thread's end, so it would deadlock and leak.
+void* operator new(std::size_t size) {
+  using namespace hipjit::interposer;
+  static const auto kMalloc = find<void* (*)(std::size_t)>(open_in_program(nullptr), "malloc");
+  void* memory = kMalloc != nullptr ? kMalloc(size) : nullptr;
+  if (memory == nullptr) std::abort();
+  return memory;
+}
+
+void operator delete(void* memory) noexcept {
+  using namespace hipjit::interposer;
+  static const auto kFree = find<void (*)(void*)>(open_in_program(nullptr), "free");
+  if (kFree != nullptr) kFree(memory);
+}
+
+void operator delete(void* memory, std::size_t /*size*/) noexcept { operator delete(memory); }

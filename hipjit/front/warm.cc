@@ -83,13 +83,17 @@ class Warmer {
   WarmReport run() {
     if (tasks_.empty()) session_.log.write(LogLevel::kWarn, "the manifest has no program for these targets");
     if (options_.on_progress) options_.on_progress(report_);
+    const std::uint64_t failed_before = session_.remote ? session_.remote->failed_uploads() : 0;
     {
       std::vector<std::jthread> threads;
       while (threads.size() < std::min<std::size_t>(session_.config.jobs, tasks_.size())) {
         threads.push_back(start_background([this] { work(); }));
       }
     }
-    if (session_.remote) session_.remote->flush();
+    if (session_.remote) {
+      session_.remote->flush();
+      report_.not_uploaded = session_.remote->failed_uploads() - failed_before;
+    }
     if (escaped_) std::rethrow_exception(escaped_);
     std::ranges::sort(report_.failures, {}, [](auto& f) { return std::tie(f.source, f.options, f.name, f.target); });
     if (is_packing() && report_.failures.empty()) pack_entries(options_.pack, entries_, session_.log);

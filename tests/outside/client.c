@@ -1,5 +1,5 @@
 // A plain hipRTC client. It prints all that hipRTC tells it, and writes each program's code to a file.
-// With -DBY_DLOPEN its first argument is the library to open.
+// With -DBY_DLOPEN its first argument is the library to open. With -DBY_ADDRESS it calls through pointers.
 #include <dlfcn.h>
 #include <hip/hiprtc.h>
 #include <stdio.h>
@@ -9,6 +9,8 @@
 #ifdef BY_DLOPEN
 static void* library;
 #define RTC(name) ((__typeof__(&hiprtc##name))dlsym(library, "hiprtc" #name))
+#elif defined(BY_ADDRESS)
+#define RTC(name) (*(__typeof__(&hiprtc##name) volatile[]){hiprtc##name})
 #else
 #define RTC(name) hiprtc##name
 #endif

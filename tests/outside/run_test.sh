@@ -12,6 +12,8 @@ client() { gcc -D__HIP_PLATFORM_AMD__ "$SOURCE/tests/outside/client.c" -o "$@" -
 client opens -DBY_DLOPEN
 client links "$hiprtc" "-Wl,-rpath,${hiprtc%/*}"
 client links_now "$hiprtc" "-Wl,-rpath,${hiprtc%/*},-z,now"
+client links_no_plt "$hiprtc" "-Wl,-rpath,${hiprtc%/*}" -fno-plt
+client takes_addresses "$hiprtc" "-Wl,-rpath,${hiprtc%/*}" -DBY_ADDRESS
 client links_runtime "$runtime"
 
 # Runs a command in a new folder, and prints hipjit's line. A log's temporary folders are cut from it.
@@ -31,7 +33,7 @@ same_as_plain() {
 }
 
 same_as_plain '0 hits, 1 compile' ../links
-same_as_plain '1 hit, 0 compiles' ../links_now
+for program in links_now links_no_plt takes_addresses; do same_as_plain '1 hit, 0 compiles' "../$program"; done
 LD_LIBRARY_PATH=${hiprtc%/*} same_as_plain '1 hit, 0 compiles' ../opens "${hiprtc##*/}"
 same_as_plain '1 hit, 2 compiles, 2 left to hipRTC' ../opens "$hiprtc" all
 same_as_plain '3 hits, 0 compiles, 2 left to hipRTC' ../opens "$hiprtc" all
@@ -67,8 +69,9 @@ expect 42 "$(status_of "$hipjit" run -- sh -c 'exit 42')"
 expect 127 "$(status_of "$hipjit" run -- ./missing)"
 expect 2 "$(status_of "$hipjit" run)"
 expect -11 "$(python3 -c 'import subprocess, sys; print(subprocess.call(sys.argv[1:]))' "$hipjit" run -- sh -c 'kill -SEGV $$')"
-"$hipjit" run -- sh -c 'trap "exit 7" TERM; : >ready; while sleep 0.05; do :; done' &
-until [[ -e ready ]]; do sleep 0.05; done
-kill -TERM $!
-wait $! || status=$?
-expect 7 "${status:-0}"
+python3 "$SOURCE/tests/outside/supervision.py" "$hipjit"
+
+# A library with static thread-local storage, as jemalloc has, still loads.
+gcc -shared -fPIC -ftls-model=initial-exec -x c - -o liblocal.so <<<'__thread char b[4096]; char* f(void) { return b; }'
+gcc -x c - -x none "$PWD/liblocal.so" -o local <<<'char* f(void); int main(void) { return *f(); }'
+"$hipjit" run -- ./local

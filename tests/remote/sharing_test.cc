@@ -16,10 +16,10 @@ TEST(RemoteUrl, HasEachSettingAndNeverShowsThePassword) {
   EXPECT_EQ(RemoteSettings::parse("valkey://secret@cache").display(), "redis://cache:6379/0");
   EXPECT_EQ(RemoteSettings::parse("unix://:secret@/run/a.sock?db=2").display(), "unix:///run/a.sock?db=2");
   EXPECT_EQ(RemoteSettings::parse("unix:///run/user@1/a.sock").socket_path, "/run/user@1/a.sock");
-  for (const char* bad :
-       {"secret", "redis", "http://secret", "rediss://:secret@h", "redis://user:secret", "redis://:secret@",
-        "redis://:secret%@h", "redis://h/secret", "redis://h?password=secret", "redis://h:0", "redis://a,b",
-        "redis://::1", "unix://secret", "redis://h?expiry=-1", "redis://h?read_only=secret"}) {
+  for (const char* bad : {"secret", "redis", "redis://h?prefix=secret@other", "http://secret", "rediss://:secret@h",
+                          "redis://user:secret", "redis://:secret@", "redis://:secret%@h", "redis://h/secret",
+                          "redis://h?password=secret", "redis://h:0", "redis://a,b", "redis://::1", "unix://secret",
+                          "redis://h?expiry=-1", "redis://h?read_only=secret"}) {
     EXPECT_THAT(FAILURE(kInvalidArgument, Jit({.cache_dir = "off", .remote = bad})),
                 AllOf(HasSubstr("HIPJIT_REMOTE"), Not(HasSubstr("secret"))))
         << bad;
@@ -116,6 +116,17 @@ TEST_F(Fleet, WarmingFillsItAlsoWithWhatWasCachedBefore) {
   EXPECT_EQ(jit.counters().remote_uploads, 2);
   config.no_compile = true;
   EXPECT_EQ(Jit(new_machine()).warm(manifest).cached, 3);
+}
+
+TEST_F(Fleet, WarmingCountsWhatItCouldNotUpload) {
+  write("k.hip", sized_kernel("4"));
+  const std::string manifest = write("manifest.json", R"({"targets": "gfx90a", "programs": [{"source": "k.hip"}]})");
+  server->command({"CONFIG", "SET", "maxmemory", "1"});
+  EXPECT_EQ(Jit(config).warm(manifest).not_uploaded, 1);
+  EXPECT_EQ(Jit(config).warm(manifest).not_uploaded, 1) << "now from the local cache";
+  server->command({"CONFIG", "SET", "maxmemory", "0"});
+  EXPECT_EQ(Jit(config).warm(manifest).not_uploaded, 0);
+  EXPECT_THAT(take_log(), testing::Each(HasSubstr("it is full")));
 }
 
 TEST_F(Fleet, UploadsAreFlushedAtExitThoughTheJitLives) {

@@ -90,6 +90,14 @@ TEST_F(Fleet, AFailedCompileLetsTheOthersFailSideBySide) {
   FAILURE(kCompileFailed, on_new_machine(Source::text("nonsense")));
 }
 
+TEST_F(Fleet, ARefusedUploadLetsTheOthersCompileSideBySide) {
+  server->command({"ACL", "SETUSER", "default", "-zadd"});
+  on_new_machine(kernel(4));
+  ASSERT_THAT(keys("*:l:*"), SizeIs(1));
+  EXPECT_EQ(server->command({"GET", keys("*:l:*")[0]}), kFruitlessLease);
+  EXPECT_THAT(take_log(), ElementsAre(HasSubstr("refused ZADD")));
+}
+
 TEST_F(Fleet, OnlyOneProcessOfAMachineTalksToTheServer) {
   on_new_machine(kernel(4));
   const Config machine = new_machine();
@@ -111,6 +119,25 @@ class BadServer : public Fleet {
     for (const int size : {4, 8, 12}) EXPECT_EQ(size_in(jit.program(kernel(size)).compile(target)), size);
     EXPECT_THAT(take_log(), ElementsAre(AllOf(HasSubstr(cause), Not(HasSubstr("s3cret")))));
     EXPECT_EQ(jit.counters().cache_errors, 1);
+  }
+
+  // A server for one connection, which calls `answer` with it for each question.
+  std::jthread impostor(const std::function<void(int, std::string_view)>& answer) {
+    Fd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    sockaddr_un address{AF_UNIX, {}};
+    const std::string socket_path = server->socket_path + "-impostor";
+    socket_path.copy(address.sun_path, sizeof address.sun_path - 1);
+    EXPECT_EQ(bind(listener.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
+    EXPECT_EQ(listen(listener.get(), 8), 0);
+    config.remote = cat("unix://:s3cret@", socket_path, "?timeout_ms=500");
+    return std::jthread([answer, socket_path, listening = std::move(listener)] {
+      const Fd client(accept4(listening.get(), nullptr, nullptr, SOCK_CLOEXEC));
+      for (std::array<char, 4096> question{}; recv(client.get(), question.data(), question.size(), 0) > 0;) {
+        answer(client.get(), {question.data(), question.size()});
+        question.fill(0);
+      }
+      unlink(socket_path.c_str());
+    });
   }
 };
 
@@ -138,13 +165,18 @@ TEST_F(BadServer, ThatClosesIdleConnectionsIsNoTrouble) {
   EXPECT_THAT(take_log(), IsEmpty());
 }
 
+TEST_F(BadServer, ThatAnswersEachQuestionJustInTimeIsLeftAlone) {
+  const std::jthread slow = impostor([](int client, std::string_view question) {
+    const std::string answer = contains(question, "AUTH") ? "+OK\r\n"
+                               : contains(question, "NX") ? "+OK\r\n$-1\r\n"
+                                                          : "*0\r\n";
+    if (!contains(question, "AUTH")) usleep(260'000);
+    send(client, answer.data(), answer.size(), MSG_NOSIGNAL);
+  });
+  expect_one_warning("it is too slow");
+}
+
 TEST_F(BadServer, ThatAnswersNonsenseCostsOneWarning) {
-  const std::string socket_path = server->socket_path + "-nonsense";
-  const Fd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_un address{AF_UNIX, {}};
-  socket_path.copy(address.sun_path, sizeof address.sun_path - 1);
-  ASSERT_EQ(bind(listener.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) + listen(listener.get(), 8), 0);
-  config.remote = cat("unix://:s3cret@", socket_path, "?timeout_ms=500");
   const std::vector<std::pair<std::string, std::string>> answers{
       {"HTTP/1.1 400 Bad Request\r\n", "not Redis's protocol"},
       {"*2147483647\r\n", "not Redis's protocol"},
@@ -154,17 +186,13 @@ TEST_F(BadServer, ThatAnswersNonsenseCostsOneWarning) {
       {"+OK\r\n", "not the list"},
       {"$999999999\r\n", "did not answer in time"}};
   for (const auto& [answer, cause] : answers) {
-    const std::jthread nonsense([&, &text = answer] {
-      const Fd client(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
-      for (std::array<char, 4096> question{}; recv(client.get(), question.data(), question.size(), 0) > 0;) {
-        send(client.get(), text.data(), text.size(), MSG_NOSIGNAL);
-        // A reply that drips in, a byte at a time, for as long as anyone listens.
-        while (text[0] == '$' && send(client.get(), "x", 1, MSG_NOSIGNAL) == 1) usleep(20'000);
-      }
+    const std::jthread nonsense = impostor([&text = answer](int client, std::string_view) {
+      send(client, text.data(), text.size(), MSG_NOSIGNAL);
+      // A reply that drips in, a byte at a time, for as long as anyone listens.
+      while (text[0] == '$' && send(client, "x", 1, MSG_NOSIGNAL) == 1) usleep(20'000);
     });
     expect_one_warning(cause);
   }
-  unlink(socket_path.c_str());
 }
 
 }  // namespace

@@ -70,9 +70,10 @@ ExitStatus warm(const Arguments& arguments) {
                         {"target", failure.target},
                         {"message", failure.message}});
   }
-  print_result(
-      {{"compiled", report.compiled}, {"cached", report.cached}, {"failed", failures.size()}, {"failures", failures}},
-      arguments.json);
+  Json result{{"compiled", report.compiled}, {"cached", report.cached}, {"failed", failures.size()}};
+  if (!config.remote.empty()) result["not_uploaded"] = report.not_uploaded;
+  result["failures"] = failures;
+  print_result(result, arguments.json);
   if (!report.failures.empty() && !arguments.pack.empty()) std::cerr << "hipjit: the pack was not written\n";
   if (report.failures.empty()) return kDone;
   const auto missed = [](const WarmFailure& failure) { return failure.code == ErrorCode::kNotCached; };
