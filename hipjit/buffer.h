@@ -58,7 +58,8 @@ class Buffer {
   // Uninitialised.
   Buffer(const Device& device, std::size_t size) : Buffer(detail::Memory::allocate(device, size, sizeof(T))) {}
   Buffer(const Device& device, std::span<const T> values) : Buffer(device, values.size()) { upload(values); }
-  // Allocated and freed in the order of the stream's work, so neither waits for the device.
+  // Allocated and freed in the order of the stream's work, so neither waits for the device. Before its last copy goes,
+  // the stream must wait for any other that uses it. A borrowed stream must outlive it.
   Buffer(const Stream& stream, std::size_t size) : Buffer(detail::Memory::allocate(stream, size, sizeof(T))) {}
 
   // The application's own device memory. It is never freed from here.

@@ -1,4 +1,5 @@
-// Everything that hipjit throws derives from Error. Trouble with a cache is a warning, never an exception.
+// Each failure that hipjit reports derives from Error; std::bad_alloc, and what a callback throws, pass through.
+// Trouble with a cache is a warning, never an exception.
 #pragma once
 
 #include <cstdint>

@@ -26,9 +26,9 @@ struct GraphNode {
 
 // Of a stream, whether hipjit or the application began its capture.
 struct CaptureState {
-  enum class Status { kNone, kActive, kInvalidated };
+  enum class Phase { kNone, kActive, kInvalidated };  // not Status, which Xlib defines as a macro
 
-  Status status = Status::kNone;
+  Phase phase = Phase::kNone;
   std::vector<GraphNode> dependencies{};  // what the next captured work will wait for
 };
 

@@ -1,4 +1,5 @@
 // hipjit compiles HIP kernels at run time, and pays for each compile once. This is the header to include.
+// A handle that was moved from may only be assigned to or destroyed.
 #pragma once
 
 #include "hipjit/binary.h"

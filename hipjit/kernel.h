@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstring>
 #include <initializer_list>
 #include <memory>
 #include <span>
@@ -14,17 +15,25 @@
 
 namespace hipjit {
 
-// One value in a run-time list of arguments. Like a string_view, it refers to the value that it was given.
+// A copy of one value, for a run-time list of arguments. Only one of over 64 bytes, or aligned to over 16, allocates.
 class Argument {
  public:
   template <class T>
     requires(std::is_trivially_copyable_v<T> && !std::is_array_v<T>)
-  Argument(const T& value)
-      : value_(static_cast<const void*>(std::addressof(value))), type_(&detail::kArgumentType<T>) {}
+  Argument(const T& value) : type_(&detail::kArgumentType<T>) {
+    if constexpr (sizeof(T) <= kSmallSize && alignof(T) <= kSmallAlignment) {
+      std::memcpy(small_.data(), static_cast<const void*>(std::addressof(value)), sizeof(T));
+    } else {
+      large_ = std::make_shared<const T>(value);
+    }
+  }
 
  private:
   friend struct detail::Access;
-  const void* value_;
+  static constexpr std::size_t kSmallSize = 64;
+  static constexpr std::size_t kSmallAlignment = 16;
+  alignas(kSmallAlignment) std::array<std::byte, kSmallSize> small_{};
+  std::shared_ptr<const void> large_;
   const detail::ArgumentType* type_;
 };
 
@@ -96,6 +105,7 @@ class Kernel : public detail::KernelBase {
 };
 
 // The signature was checked against the code object when the kernel was asked for. A launch allocates nothing.
+// Arguments convert as in a call of a function with that signature.
 template <class... Arguments>
 class Kernel<void(Arguments...)> : public detail::KernelBase {
  public:

@@ -4,6 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 
+// What hipStream_t and CUstream point to.
+struct ihipStream_t;
+struct CUstream_st;
+
 namespace hipjit {
 
 // A number, or {x, y, z}. Wide and signed, so that a size that overflowed is refused instead of wrapping.
@@ -34,6 +38,10 @@ class StreamRef {
  public:
   constexpr StreamRef() = default;  // the device's default stream
   constexpr StreamRef(void* native) : native_(native) {}
+  // Such as the address of a stream.
+  template <class T>
+    requires(!std::same_as<T, void> && !std::same_as<T, ihipStream_t> && !std::same_as<T, CUstream_st>)
+  StreamRef(T*) = delete;
   [[nodiscard]] constexpr void* native() const noexcept { return native_; }
 
  private:

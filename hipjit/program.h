@@ -48,11 +48,12 @@ class HIPJIT_API Program {
   [[nodiscard]] Explanation why(const Target& target, const std::vector<std::string>& names = {}) const;
 
   // Compiles and loads. A module with device variables stays loaded while this Program lives, and no other Program
-  // shares it.
+  // shares it. The same name expressions give it again, even after a header is edited.
   [[nodiscard]] Module module(const Device& device, const std::vector<std::string>& names = {}) const;
 
-  // The shortcut for one kernel. Asking again touches no file, so it does not see an edited header; a new Program
-  // does. A thread that asks again takes no lock and allocates nothing. Also throws kSignatureMismatch.
+  // The shortcut for one kernel. Each template instance is a module, with variables of its own: to share them, name
+  // the kernels together in module(). Asking again touches no file, so it does not see an edited header; a new Program
+  // does. For up to 256 threads it takes no lock and allocates nothing. Also throws kSignatureMismatch.
   template <class Signature = void>
   [[nodiscard]] Kernel<Signature> kernel(const Device& device, std::string_view name) const {
     return kernel<Signature>(device, instance(name));

@@ -17,7 +17,7 @@ struct Access {
   }
   template <class Argument>
   static const void* value(const Argument& argument) {
-    return argument.value_;
+    return argument.large_ ? argument.large_.get() : argument.small_.data();
   }
   template <class Argument>
   static const ArgumentType& type(const Argument& argument) {

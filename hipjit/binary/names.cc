@@ -79,10 +79,16 @@ std::string spell_part(const detail::NamePart& part) {
 }  // namespace
 
 std::string detail::spell(std::span<const NamePart> parts) {
+  // The kernel source has its own definition of a type that the application keeps to itself.
+  constexpr auto kRenamed =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"{anonymous}::", ""},
+                                                                    {"(anonymous namespace)::", ""},
+                                                                    {type_name<Half>(), spelling<Half>},
+                                                                    {type_name<BFloat16>(), spelling<BFloat16>}});
   Strings arguments;
   for (const NamePart& part : parts.subspan(1)) {
-    // The kernel source has its own definition of a type that the application keeps to itself.
-    arguments.push_back(replace_all(replace_all(spell_part(part), "{anonymous}::", ""), "(anonymous namespace)::", ""));
+    std::string& argument = arguments.emplace_back(spell_part(part));
+    for (const auto& [ours, theirs] : kRenamed) argument = replace_all(argument, ours, theirs);
   }
   return arguments.empty() ? std::string(parts[0].text) : cat(parts[0].text, "<", join(arguments, ", "), ">");
 }

@@ -16,6 +16,7 @@ namespace {
 
 constexpr int kInvalidProgram = 4;
 constexpr int kCompilationError = 6;
+constexpr int kNameExpressionNotValid = 10;
 
 enum Function : std::uint8_t {
   kCreate,
@@ -67,11 +68,13 @@ struct Program {
                  pointers_to(question[wire::kHeaderTexts]).data(), pointers_to(question[wire::kHeaderNames]).data());
     for (const std::string& name : question[wire::kNames]) library.call(kAddName, forwarded, name.c_str());
     const auto& options = question[wire::kOptions];
-    if (is_served()) library.call(kCompile, forwarded, static_cast<int>(options.size()), pointers_to(options).data());
+    if (is_served() && !is_refused())
+      library.call(kCompile, forwarded, static_cast<int>(options.size()), pointers_to(options).data());
     return forwarded;
   }
 
   [[nodiscard]] bool is_served() const { return !answer.empty(); }
+  [[nodiscard]] bool is_refused() const { return is_served() && answer[wire::kCode].empty(); }
   [[nodiscard]] bool is_fresh() const { return forwarded == nullptr && !is_served(); }
 
   // What a getter gives, or null if it is for the real library to say.
@@ -129,13 +132,14 @@ int compile(const Library& library, Program* program, int count, const char** op
     program->question[wire::kOptions].assign(options, options + count);
     const link_map* hip = runtime;
     program->answer = ask(program->question, hip != nullptr ? hip->l_name : "");
-    if (program->is_served()) return program->answer[wire::kCode].empty() ? kCompilationError : 0;
+    if (program->is_served()) return program->is_refused() ? kCompilationError : 0;
   }
   return library.call(kCompile, real(program), count, options);
 }
 
 int get_lowered_name(const Library& library, Program* program, const char* name, const char** symbol) {
   if (program != nullptr && program->product(kLog) != nullptr && name != nullptr && symbol != nullptr) {
+    if (program->is_refused()) return kNameExpressionNotValid;
     const auto& names = program->question[wire::kNames];
     const auto& symbols = program->answer[wire::kSymbols];
     const auto index = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());

@@ -54,7 +54,10 @@ void add_streams_and_events(Api& api) {
   api.destroy_stream = destroy<Position>;
   api.create_event = create<Event>;
   api.destroy_event = destroy<Event>;
-  api.synchronize_stream = api.query_stream = api.synchronize_event = api.query_event = [](void*) { return 0; };
+  // As a GPU does, so that a program which waits inside a capture does not pass here.
+  api.synchronize_stream =
+      api.query_stream = [](void* stream) { return is_host_capturing(stream) ? kNotSupported : 0; };
+  api.synchronize_event = api.query_event = [](void*) { return 0; };
   api.record_event = [](void* handle, void* stream) {
     auto& event = *static_cast<Event*>(handle);
     event.time = Clock::now();

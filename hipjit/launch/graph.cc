@@ -45,7 +45,7 @@ struct CaptureInfo {
     std::size_t count = 0;
     int status = 0;
     device.call("query a stream's capture", &Api::get_capture, stream, &status, &id, &graph, &nodes, &count);
-    state.status = static_cast<CaptureState::Status>(status);
+    state.phase = static_cast<CaptureState::Phase>(status);
     for (std::size_t i = 0; status == driver::kCaptureActive && i < count; ++i)
       state.dependencies.push_back({nodes[i]});
   }
@@ -103,7 +103,7 @@ struct GraphExecState {
 
 void keep_captured(const FunctionPtr& function, const LaunchConfig& config, const void* const* values) {
   const CaptureInfo capture(function->device, config.stream.native());
-  if (capture.state.status != CaptureState::Status::kActive) return;
+  if (capture.state.phase != CaptureState::Phase::kActive) return;
   const auto graph = function->module->device.graph_for(capture.id, function->module);
   if (!graph) return;
   KernelNode node(function, config, values);
@@ -122,7 +122,7 @@ CaptureState capture_state(const Stream& stream) {
 }
 
 void set_capture_dependencies(const Stream& stream, const std::vector<GraphNode>& dependencies) {
-  if (capture_state(stream).status != CaptureState::Status::kActive) {
+  if (capture_state(stream).phase != CaptureState::Phase::kActive) {
     throw Error(ErrorCode::kInvalidArgument, "the stream is not being captured, so it has no dependencies to set");
   }
   std::vector<void*> nodes = detail::natives_of(dependencies);
@@ -139,7 +139,7 @@ Graph::Graph(const Device& device) : state_(std::make_shared<detail::GraphState>
 Graph Graph::capture(const Stream& stream, const std::function<void()>& work) {
   DeviceState& on = DeviceState::of(stream.device());
   void* queue = stream.native();
-  if (queue == nullptr || capture_state(stream).status != CaptureState::Status::kNone) {
+  if (queue == nullptr || capture_state(stream).phase != CaptureState::Phase::kNone) {
     throw Error(ErrorCode::kInvalidArgument, "cannot capture the default stream, or one that is being captured");
   }
   const auto state = std::make_shared<detail::GraphState>();

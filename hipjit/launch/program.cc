@@ -32,13 +32,17 @@ class Loaded {
 
   ModulePtr module(detail::DeviceState& device, const Binary& binary) {
     const Entry& entry = entry_of(binary);
-    const Digest key = Hasher().add(entry.key).add(bytes_of(&device)).finish();
+    Hasher hasher;
+    hasher.add(bytes_of(&device));
     const std::lock_guard lock(modules_mutex_);
     if (entry.has_variables) {
-      ModulePtr& module = with_variables_[key];
+      // Not by the entry's key, or an edited header would split the kernels between two sets of variables.
+      for (const LoweredName& name : entry.names) hasher.add(name.expression);
+      ModulePtr& module = with_variables_[hasher.finish()];
       if (!module) module = std::make_shared<const detail::LoadedModule>(device, binary);
       return module;
     }
+    const Digest key = hasher.add(entry.key).finish();
     if (const ModulePtr* known = modules_.find(key)) return *known;
     auto module = std::make_shared<const detail::LoadedModule>(device, binary);
     modules_.put(key, module);

@@ -187,8 +187,9 @@ void CompileService::run(const CompileJob& job, CompileReply& reply) {
   };
   Output output = attempt();
   // A message about a precompiled header may name the source that it was built for.
-  if (!invocation.precompiled_events.empty() && (!output.succeeded || contains(output.log, "In file included from") ||
-                                                 !events || !wrongly_found_beside(invocation, *events).empty())) {
+  if (!invocation.precompiled_events.empty() &&
+      (!output.succeeded || contains(output.log, "In file included from") || contains(output.log, "note:") || !events ||
+       !wrongly_found_beside(invocation, *events).empty())) {
     invocation.may_precompile_includes = false;
     frontend.prepare(invocation);
     events.emplace();

@@ -20,6 +20,10 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
+std::string without_splices(std::string_view text) {
+  return replace_all(replace_all(std::string(text), "\\\r\n", ""), "\\\n", "");
+}
+
 // Comments and literals count too, which can only keep a macro that was not needed.
 void add_words(std::string_view text, Words& words) {
   for (std::size_t at = 0, end = 0; at < text.size(); at = end + 1) {
@@ -58,7 +62,7 @@ std::optional<Preamble> Preamble::of(std::string_view text) {
   const std::string_view head = text.substr(0, text.size() - body.size());
   // A header that comes again would not be known for the one that was precompiled.
   if (head.size() == naming.size() || contains(head, "\\\n") || contains(head, "?\?/") || contains(body, "pop_macro") ||
-      has_token(replace_all(std::string(body), "\\\n", ""), {"include", "include_next", "import"})) {
+      has_token(without_splices(body), {"include", "include_next", "import"})) {
     return std::nullopt;
   }
   return Preamble{cat(head, "\n"),
@@ -93,17 +97,36 @@ std::string guess_headers(const Invocation& invocation, std::string_view head) {
   return all;
 }
 
-// Clang does not keep these pragmas in a precompiled header, and the macro would name the source that built it.
-bool survives_precompiling(std::string_view headers) {
-  return std::ranges::none_of(std::array{"GCC visibility", "clang section", "__BASE_FILE__"},
-                              [&](const char* words) { return contains(headers, words); });
+bool survives_precompiling(std::string_view text) {
+  const std::string spliced = without_splices(text);
+  // Not by tokens, since a pragma can stand in a string.
+  const auto any_place = [&](std::string_view word, const auto& is_harmful) {
+    for (std::size_t at = 0; (at = spliced.find(word, at)) != std::string::npos; at += word.size()) {
+      if (is_harmful(std::string_view(spliced).substr(0, at), std::string_view(spliced).substr(at + word.size())))
+        return true;
+    }
+    return false;
+  };
+  const auto has_pragma = [&](std::string_view space, std::string_view name) {
+    return any_place(space, [&](std::string_view, std::string_view after) { return next_token(after) == name; });
+  };
+  // Clang keeps neither these pragmas nor the stack of pushed macros, which a pop inside a macro could reach later.
+  const bool loses_state =
+      has_pragma("GCC", "visibility") || has_pragma("clang", "section") || contains(spliced, "redefine_extname") ||
+      any_place("pop_macro",
+                [](std::string_view before, std::string_view) { return !trim(before).ends_with("pragma"); });
+  // These would name the source that built it, or a header by another path.
+  const bool names_files =
+      std::ranges::any_of(std::array{"__BASE_FILE__", "__builtin_FILE", "__builtin_source_location"},
+                          [&](const char* name) { return contains(spliced, name); });
+  return !loses_state && !names_files;
 }
 
 Strings without_unused_macros(const Strings& options, std::string_view text,
                               const std::function<bool(std::string_view)>& reaches) {
   if (std::ranges::all_of(options, [&](auto& word) { return macro_of(word).empty() || reaches(macro_of(word)); }))
     return options;
-  const std::string spliced = replace_all(replace_all(std::string(text), "\\\r\n", ""), "\\\n", "");
+  const std::string spliced = without_splices(text);
   Words words;
   add_words(spliced, words);
   const auto is_used = [&](const std::string& word) {

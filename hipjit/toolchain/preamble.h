@@ -20,8 +20,8 @@ struct Preamble {
 // The text of the headers that `head` seems to reach. It heeds no condition and expands no macro, so it is a guess.
 std::string guess_headers(const Invocation& invocation, std::string_view head);
 
-// Whether headers with this text mean the same once they are precompiled.
-bool survives_precompiling(std::string_view headers);
+// Whether this text, of headers and of the lines and options before them, means the same once it is precompiled.
+bool survives_precompiling(std::string_view text);
 
 // Without those -D and -U options that nothing in `text`, nor any option that stays, can name, not even by pasting
 // tokens. Those for which `reaches` holds stay in any case.

@@ -158,7 +158,9 @@ std::optional<Precompiler::Start> Precompiler::start_of(const Invocation& invoca
       // The guess may have missed a header, and with it a macro.
       const Strings needed = reaching(invocation.options, around + *read);
       const auto was_given = [&](const std::string& word) { return is_among(word, reduced.options); };
-      if (!survives_precompiling(*read) || !std::ranges::all_of(needed, was_given)) return std::nullopt;
+      if (!survives_precompiling(cat(around, join(invocation.options, "\n"), "\n", *read)) ||
+          !std::ranges::all_of(needed, was_given))
+        return std::nullopt;
       return Start{copy.path, preamble->rest, std::move(events)};
     }
     if (is_fresh) return std::nullopt;

@@ -48,6 +48,7 @@ enum class Mode { kFast = 3 };
 TEST(Names, InstanceSpellsTypesAndValues) {
   const std::string name = instance("k", type<const float*>, 256U, -1, true, "Op", type<std::size_t>, UINT64_MAX);
   EXPECT_EQ(canonical_name(name), "k<const float*, 256, -1, true, Op, unsigned long, 18446744073709551615ull>");
+  EXPECT_EQ(std::string(instance("k", type<const Half*>, type<BFloat16*>)), "k<const __half*, hip_bfloat16*>");
   EXPECT_EQ(std::string(instance("k", Mode::kFast)), "k<(hipjit::test::Mode)3>");
 }
 

@@ -106,7 +106,9 @@ TEST_F(Environment, AFallbackFolderThatSomebodyPlantedIsNeverUsed) {
   use_default_folder(std::nullopt);
   Log log(config);
   const auto choose = [&] {
-    return choose_cache_folder(config, log, [&](const std::string& folder) { return folder != fallback(); }).path;
+    return choose_cache_folder(config, log,
+                               [&](const std::string& folder) { return !fallback().starts_with(folder + "/hipjit-"); })
+        .path;
   };
   make_folders(path("theirs"), 0700);
   ASSERT_EQ(symlink(path("theirs").c_str(), fallback().c_str()), 0);

@@ -46,7 +46,10 @@ HIPJIT_INSTANTIATE(Warm, toolchains());
 
 TEST_P(Warm, CompilesInstantiationsTogetherAndTheApplicationHitsEachOne) {
   const std::string file = manifest(fills());
-  EXPECT_THAT(counts(jit().warm(file)), ElementsAre(6, 0, 0));
+  Strings progress;
+  const auto note = [&](const WarmReport& so_far) { progress.push_back(cat(so_far.compiled, "/", so_far.total)); };
+  EXPECT_THAT(counts(jit().warm(file, {.on_progress = note})), ElementsAre(6, 0, 0));
+  EXPECT_THAT(progress, ElementsAre("0/6", "6/6"));
   EXPECT_THAT(counts(Jit(config).warm(file)), ElementsAre(0, 6, 0));
   EXPECT_EQ(Catalog::cache(config).stats().counters.compiles, 1);
   if (target.name() == "gfx90a") target = Target::parse("gfx90a:sramecc+:xnack-");

@@ -36,16 +36,42 @@ TEST_P(Graphs, ACaptureRunsNothingAndItsGraphKeepsItsKernels) {
   EXPECT_THAT(numbers.download(), ElementsAre(51212, 71));
 }
 
+TEST_P(Graphs, WaitingInsideACaptureFails) {
+  const Stream stream(device());
+  const auto wait = [&] {
+    EXPECT_THROW(stream.synchronize(), Error);
+    EXPECT_EQ(capture_state(stream).phase,
+              is_on("host") ? CaptureState::Phase::kActive : CaptureState::Phase::kInvalidated);
+    stream.synchronize();
+  };
+  EXPECT_THROW(Graph::capture(stream, wait), Error);
+  EXPECT_EQ(capture_state(stream).phase, CaptureState::Phase::kNone);
+}
+
+TEST_P(Graphs, TheirNativeHandlesAreTheVendorsOwn) {
+  if (is_on("host")) GTEST_SKIP() << "the host has no vendor";
+  const Buffer<int> number(device(), std::vector{1});
+  const Graph graph(device());
+  graph.add(append_digit(), {}, {number.data(), 2});
+  std::size_t nodes = 0;
+  EXPECT_EQ(
+      (vendor<void*, void**, std::size_t*>("hipGraphGetNodes", "cuGraphGetNodes")(graph.native(), nullptr, &nodes)), 0);
+  EXPECT_EQ(nodes, 1);
+  const GraphExec exec = graph.instantiate();
+  EXPECT_EQ((vendor<void*, void*>("hipGraphLaunch", "cuGraphLaunch")(exec.native(), nullptr)), 0);
+  EXPECT_THAT(number.download(), ElementsAre(12));
+}
+
 TEST_P(Graphs, ACaptureTellsItsStateAndTakesOtherDependencies) {
   const auto append = append_digit();
   const Stream stream(device());
   const Stream side(device());
   const Buffer<int> numbers(device(), std::vector{0, 0});
-  EXPECT_EQ(capture_state(stream).status, CaptureState::Status::kNone);
+  EXPECT_EQ(capture_state(stream).phase, CaptureState::Phase::kNone);
   FAILURE(kInvalidArgument, set_capture_dependencies(stream, {}));
   std::vector<GraphNode> both;
   const Graph graph = Graph::capture(stream, [&] {
-    EXPECT_EQ(capture_state(stream).status, CaptureState::Status::kActive);
+    EXPECT_EQ(capture_state(stream).phase, CaptureState::Phase::kActive);
     EXPECT_THAT(capture_state(stream).dependencies, IsEmpty());
     FAILURE(kInvalidArgument, Graph::capture(stream, [] {}));
     FAILURE(kUnsupported, Buffer<int>(stream, 1));
@@ -74,7 +100,7 @@ TEST_P(Graphs, ACaptureTellsItsStateAndTakesOtherDependencies) {
 TEST_P(Graphs, AFailureEndsTheCapture) {
   const Stream stream(device());
   FAILURE(kInvalidArgument, Graph::capture(stream, [&] { append_digit().launch({.grid = 0}, nullptr, 0); }));
-  EXPECT_EQ(capture_state(stream).status, CaptureState::Status::kNone);
+  EXPECT_EQ(capture_state(stream).phase, CaptureState::Phase::kNone);
   FAILURE(kInvalidArgument, Graph::capture(Stream::borrow(device()), [] {}));
 }
 

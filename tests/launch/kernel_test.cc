@@ -34,6 +34,39 @@ TEST_P(Kernels, TakeOnePackedBuffer) {
   FAILURE(kSignatureMismatch, kernel.launch_packed({}, std::as_bytes(std::span(misaligned))));
 }
 
+TEST_P(Kernels, ARunTimeListOwnsItsValues) {
+  using Large = std::array<int, 40>;
+  const Buffer<int> out(device(), 3);
+  std::vector<Argument> arguments{out.data()};
+  for (int i = 1; i <= 2; ++i) arguments.emplace_back(i * 10);
+  Large large{};
+  large.back() = 30;
+  arguments.emplace_back(large);
+  large.back() = 0;
+  program(
+      "struct L { int v[40]; }; __global__ void k(int* p, int a, int b, L l) { p[0] = a, p[1] = b, p[2] = l.v[39]; }")
+      .kernel(device(), "k")
+      .launch({}, arguments);
+  EXPECT_THAT(out.download(), ElementsAre(10, 20, 30));
+}
+
+static_assert(std::is_convertible_v<ihipStream_t*, StreamRef> && std::is_convertible_v<CUstream_st*, StreamRef> &&
+              !std::is_convertible_v<ihipStream_t**, StreamRef> && !std::is_convertible_v<Stream*, StreamRef>);
+
+TEST_P(Kernels, AnEditedHeaderDoesNotSplitAProgramsVariables) {
+  write("include/value.h", "__device__ int value = 7;\n");
+  const Program both =
+      program("#include <value.h>\n__global__ void get(int* p) { *p = value; }", {"-I", path("include")});
+  const auto get = both.kernel<void(int*)>(device(), "get");
+  const void* before = both.module(device()).native();
+  write("include/value.h", "__device__ int value = 7;  // edited\n");
+  EXPECT_EQ(both.module(device()).native(), before);
+  both.module(device()).variable<int>("value").fill(8);
+  const Buffer<int> out(device(), 1);
+  get.launch({}, out.data());
+  EXPECT_THAT(out.download(), ElementsAre(8));
+}
+
 TEST_P(Kernels, ASuggestedBlockAndAGridFromTheSizeCoverTheProblem) {
   static_assert(grid_for({1025, 16, 1}, {256, 16, 4}) == Dim3(5, 1, 1) && grid_for(INT64_MAX, 2).x == 1LL << 62);
   const auto kernel = program(R"(__global__ void __launch_bounds__(128) k(int* p, int n) {

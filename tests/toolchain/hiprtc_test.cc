@@ -91,6 +91,19 @@ TEST_P(HipRtc, PrecompiledHeadersStayWithinTheBound) {
   EXPECT_THAT(precompiled_headers(), SizeIs(2));
 }
 
+TEST_P(HipRtc, AKernelTellsItsSpillsAndItsScratchMemory) {
+  const Binary binary = compile(Source::text(R"(
+      __global__ void light(int* p) { *p = 1; }
+      __global__ __attribute__((amdgpu_num_vgpr(16))) void heavy(volatile int* p) {
+        int v[64];
+        _Pragma("unroll") for (int i = 0; i < 64; ++i) v[i] = p[i + threadIdx.x];
+        _Pragma("unroll") for (int i = 0; i < 64; ++i) p[i + threadIdx.x] = v[63 - i];
+      })"));
+  EXPECT_EQ(binary.kernel("light").spills + binary.kernel("light").scratch_bytes, 0);
+  EXPECT_GT(binary.kernel("heavy").spills, 0);
+  EXPECT_GT(binary.kernel("heavy").scratch_bytes, 0);
+}
+
 TEST_P(HipRtc, AnUnknownTargetListsTheKnownOnes) {
   const Program program = jit().program(Source::text(sized_kernel("4")));
   EXPECT_THAT(FAILURE(kUnknownTarget, program.compile(Target::parse("gfx999"))),

@@ -25,6 +25,16 @@ TEST(Preamble, KeepsEachMacroThatTheTextCouldName) {
               ElementsAre("-O3", "-DOUTER=INNER", "-DINNER=1", "-DPASTED_7=1", "-USPLICED"));
 }
 
+TEST(Preamble, KnowsWhatAPrecompiledHeaderLoses) {
+  for (const char* text : {"#pragma GCC  visibility push(hidden)", "_Pragma(\"clang /**/ sec\\\ntion text=\\\"x\\\"\")",
+                           "#pragma redefine_extname a b", "#define END _Pragma(\"pop_macro(\\\"N\\\")\")",
+                           "-DWHO=__BASE_FILE__", "auto f = __builtin_FILE();"}) {
+    EXPECT_FALSE(survives_precompiling(text)) << text;
+  }
+  EXPECT_TRUE(
+      survives_precompiling("#pragma GCC diagnostic push\n#pragma pop_macro(\"N\")\n[[gnu::visibility(\"x\")]]"));
+}
+
 class LargeHeaders : public EachToolchain {
  protected:
   void SetUp() override {
@@ -86,6 +96,20 @@ TEST_P(LargeHeaders, ArePrecompiledOnceAndChangeNothing) {
                       compile(Source::text("#include <large.h>\n__global__ void k(int* p) { use_old(*p); }", "b.hip"),
                               {"-I", path("include")})),
               HasSubstr("In file included from b.hip:1"));
+}
+
+TEST_P(LargeHeaders, NeverNameTheSourceThatCameFirst) {
+  write("include/who.h", "#include <large.h>\n__device__ char who[] = WHO;\n");
+  for (const std::string name : {"first.hip", "second.hip"}) {
+    const auto build = [&](const char* text) {
+      return compile(Source::text(text + sized_kernel("4") + "//" + name, name), {"-I", path("include")});
+    };
+    const std::string other = name == "first.hip" ? "second.hip" : "first.hip";
+    EXPECT_THAT(code_of(build("#define WHO __BASE_FILE__\n#include <who.h>\n")),
+                AllOf(HasSubstr(name), Not(HasSubstr(other))));
+    EXPECT_THAT(build("#define A 1\n#include <large.h>\n#define A 2\n").log(),
+                AllOf(HasSubstr(name), Not(HasSubstr(other))));
+  }
 }
 
 TEST_P(LargeHeaders, NoticeWhatNoReadingOfTheirTextCouldGuess) {
