@@ -17,15 +17,18 @@ exit(7)
 
 
 def start(*command, **streams):
-    return subprocess.Popen([sys.argv[1], "run", "--", *command], stdout=subprocess.PIPE, preexec_fn=os.setpgrp, **streams)
+    words = [sys.argv[1], "run", "--", *command]
+    return subprocess.Popen(words, stdout=subprocess.PIPE, preexec_fn=os.setpgrp, **streams)
 
 
 class Supervision(unittest.TestCase):
     def test_each_signal_arrives_once(self):
         with start(sys.executable, "-c", REPORT_SIGNALS) as run:
             self.assertEqual(int(run.stdout.readline()), 0)
-            for send, number in [(os.kill, signal.SIGUSR1), (os.killpg, signal.SIGRTMIN), (os.kill, signal.SIGRTMIN + 1),
-                                 (os.kill, signal.SIGRTMIN), (os.kill, signal.SIGTSTP), (os.kill, signal.SIGCONT)]:
+            for send, number in [
+                (os.kill, signal.SIGUSR1), (os.killpg, signal.SIGRTMIN), (os.kill, signal.SIGRTMIN + 1),
+                (os.kill, signal.SIGRTMIN), (os.kill, signal.SIGTSTP), (os.kill, signal.SIGCONT),
+            ]:
                 send(run.pid, number)
                 self.assertEqual(int(run.stdout.readline()), number)
                 if number == signal.SIGTSTP:
