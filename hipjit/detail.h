@@ -69,6 +69,7 @@ struct ArgumentType {
 };
 
 template <class T>
+// NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer's own size is meant
 inline constexpr ArgumentType kArgumentType{type_name<T>(), sizeof(T), shape_of<T>()};
 
 }  // namespace hipjit::detail

@@ -45,7 +45,7 @@ Store::Store(CacheFolder folder, Log& log, Writer write)
 Store::~Store() = default;
 
 EntryPtr Store::find(const Digest& index, const Accept& accept) {
-  const EntryPtr newest = glimpse(index);
+  EntryPtr newest = glimpse(index);
   if (!newest) return Shelf::find(index, accept);
   if (accept(*newest)) return newest;
   return Shelf::find(index, [&](const Entry& entry) { return entry.key != newest->key && accept(entry); });

@@ -64,7 +64,7 @@ hipjit_status give(T* result, auto make) noexcept {
 
 template <class Handle>
 hipjit_status give_handle(Handle** result, auto make) noexcept {
-  return give(result, [&] { return new Handle{make()}; });
+  return give(result, [&] { return std::make_unique<Handle>(Handle{make()}).release(); });
 }
 
 Strings strings(const char* const* list, std::size_t count, const char* name) {

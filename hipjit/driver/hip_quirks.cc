@@ -14,7 +14,7 @@ constexpr int kCaptureInvalidated = 901;
 
 // Replaces a call, if there is one, by `wrapper(original, arguments...)`.
 template <class... Parameters>
-void wrap(Call<Parameters...>& call, auto wrapper) {
+void wrap(Call<Parameters...>& call, const auto& wrapper) {
   if (call) call = [wrapper, original = call](Parameters... arguments) { return wrapper(original, arguments...); };
 }
 

@@ -109,7 +109,7 @@ TEST_P(Compat, MlirsCallsHaveTheirEffects) {
   std::size_t size = sizeof packed;
   std::array<void*, 2> parameters{static_cast<void*>(&packed.data), &packed.n};
   std::array<std::intptr_t, 5> extra{1, std::intptr_t(&packed), 2, std::intptr_t(&size), 3};
-  const auto launch = [&](const std::string& code, void* given, void* given_extra, long count = 2, long cluster = 0) {
+  const auto launch = [&](const std::string& code, void** given, void* given_extra, long count = 2, long cluster = 0) {
     void* module = mgpu<void*>("ModuleLoad", std::string(code).data(), code.size());
     void* add = mgpu<void*>("ModuleGetFunction", module, "add");
     cluster == 0

@@ -59,7 +59,8 @@ hipError_t hipModuleGetGlobal(hipDeviceptr_t* data, std::size_t* bytes, hipModul
 }
 
 hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, hipFunction_t, int threads, size_t shared) {
-  return *blocks = std::min<int>(2048 / threads, kSharedBytes / std::max<size_t>(shared, 1)), hipSuccess;
+  return *blocks = std::min<int>(2048 / threads, static_cast<int>(kSharedBytes / std::max<size_t>(shared, 1))),
+         hipSuccess;
 }
 hipError_t hipModuleOccupancyMaxPotentialBlockSize(int* grid, int* threads, hipFunction_t, size_t, int most) {
   return *grid = 208, *threads = most > 0 ? most : 1024, hipSuccess;

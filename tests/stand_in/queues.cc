@@ -100,7 +100,8 @@ hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* stat
 hipError_t hipStreamGetCaptureInfo_v2(hipStream_t stream, hipStreamCaptureStatus* status, unsigned long long* id,
                                       hipGraph_t* graph, const hipGraphNode_t** dependencies, std::size_t* count) {
   NEEDS(stream != nullptr && is_usable(stream));
-  if ((*status = stream->capture) != hipStreamCaptureStatusActive) return hipSuccess;
+  *status = stream->capture;
+  if (*status != hipStreamCaptureStatusActive) return hipSuccess;
   *id = stream->capture_id, *graph = &stream->graph;
   return *dependencies = stream->dependencies.data(), *count = stream->dependencies.size(), hipSuccess;
 }

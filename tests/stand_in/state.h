@@ -74,7 +74,7 @@ hipError_t fail(hipError_t error);
 #define LOCKED const std::lock_guard lock(stand_in::state().record.mutex)
 
 template <class T>
-T* keep(std::shared_ptr<T> object) {
+T* keep(const std::shared_ptr<T>& object) {
   state().handles[object.get()] = {current(), object};
   state().record.live_handles = static_cast<int>(state().handles.size());
   return object.get();
