@@ -20,6 +20,19 @@ struct TypeTag {
   std::string_view name;
 };
 
+constexpr bool fits_word(std::string_view text) { return text.size() <= sizeof(std::uint64_t); }
+
+// Differs for any two texts of one size that fit a word; 0 for longer ones.
+constexpr std::uint64_t word_of(std::string_view text) {
+  const std::size_t size = text.size();
+  const auto byte = [text](std::size_t at) -> std::uint64_t { return static_cast<unsigned char>(text[at]); };
+  const auto four = [byte](std::size_t at) {
+    return byte(at) | byte(at + 1) << 8U | byte(at + 2) << 16U | byte(at + 3) << 24U;
+  };
+  if (size == 0 || !fits_word(text)) return 0;
+  return size >= 4 ? four(0) | four(size - 4) << 32U : byte(0) | byte(size / 2) << 8U | byte(size - 1) << 16U;
+}
+
 // A template's name or one of its arguments, not yet spelled.
 struct NamePart {
   enum class Kind : std::uint8_t { kText, kBool, kSigned, kUnsigned, kEnum };
@@ -39,6 +52,7 @@ struct NamePart {
   Kind kind = Kind::kText;
   std::string_view text{};
   std::uint64_t value = 0;
+  std::uint64_t word = word_of(text);  // worked out in the caller, where a literal makes it a constant
 };
 
 HIPJIT_API std::string spell(std::span<const NamePart> parts);

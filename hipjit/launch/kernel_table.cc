@@ -56,7 +56,8 @@ FunctionPtr KernelTable::add(const KernelQuery& query, const FunctionPtr& functi
             query.signature,
             {},
             FunctionPtr(std::make_shared<Holder>(Holder{function}), function.get())};
-  for (const NamePart& part : query.name) slot.name.push_back({part.kind, part.value, std::string(part.text)});
+  for (const NamePart& part : query.name)
+    slot.name.push_back({part.kind, part.value, part.word, std::string(part.text)});
   return place(std::move(slot)).function;
 }
 

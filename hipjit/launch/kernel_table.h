@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,25 +21,6 @@ struct KernelQuery {
   // Equal only for equal queries.
   [[nodiscard]] std::string bytes() const;
 };
-
-template <class Word>
-std::uint64_t word_at(const char* bytes) {
-  Word word;
-  std::memcpy(&word, bytes, sizeof word);
-  return word;
-}
-
-// Most names are a few bytes long, and there a call to xxHash or memcmp costs more than the work.
-// Up to 8 bytes as one word, which differs for any two texts of one size; a checksum of more.
-inline std::uint64_t word_of(std::string_view text) {
-  const char* bytes = text.data();
-  const std::size_t size = text.size();
-  if (size > 8) return checksum_of(text);
-  if (size >= 4) return word_at<std::uint32_t>(bytes) << 32U | word_at<std::uint32_t>(bytes + size - 4);
-  if (size == 0) return 0;
-  return word_at<std::uint8_t>(bytes) << 16U | word_at<std::uint8_t>(bytes + size / 2) << 8U |
-         word_at<std::uint8_t>(bytes + size - 1);
-}
 
 // The kernels that one thread has asked one Program for. It starts afresh when it is full.
 class alignas(64) KernelTable {
@@ -66,11 +46,12 @@ class alignas(64) KernelTable {
   struct Part {
     NamePart::Kind kind;
     std::uint64_t value;
+    std::uint64_t word;
     std::string text;
 
     bool operator==(const NamePart& asked) const {
-      return kind == asked.kind && value == asked.value && text.size() == asked.text.size() &&
-             (text.size() <= 8 ? word_of(text) == word_of(asked.text) : text == asked.text);
+      return kind == asked.kind && value == asked.value && word == asked.word && text.size() == asked.text.size() &&
+             (fits_word(text) || text == asked.text);
     }
   };
   struct alignas(64) Slot {
@@ -81,13 +62,14 @@ class alignas(64) KernelTable {
     FunctionPtr function;
   };
 
+  // Most names are a few bytes long, and there a call to xxHash or memcmp costs more than the work.
   static std::uint64_t hash_of(const KernelQuery& query) {
+    constexpr std::uint64_t kOdd = 0x9e3779b97f4a7c15U;
     auto hash = reinterpret_cast<std::uintptr_t>(query.device) + reinterpret_cast<std::uintptr_t>(query.signature);
-    for (const NamePart& part : query.name) {
-      hash = (hash + part.value + word_of(part.text)) * 0x9e3779b97f4a7c15U;
-      hash ^= hash >> 32U;
-    }
-    return hash;
+    for (const NamePart& part : query.name)
+      hash = hash * kOdd + part.value + (fits_word(part.text) ? part.word : checksum_of(part.text));
+    const __uint128_t product = __uint128_t{hash} * kOdd;
+    return static_cast<std::uint64_t>(product ^ product >> 64U);
   }
   Slot& place(Slot slot);
 
