@@ -17,6 +17,12 @@ class Crowd : public Fleet {
   static constexpr int kMachines = 32;
   static constexpr int kKernelCount = 10;
 
+  // The server shares its cores with the crowd, and must not be given up as slow for that.
+  void SetUp() override {
+    Fleet::SetUp();
+    config.remote += "?timeout_ms=30000";
+  }
+
   // It leaves a mark for each compile that begins. `on_compile` runs while the lease is held.
   int start_machine(int number, const std::function<void(int)>& on_compile = [](int) {}) {
     return start_child([&, machine = new_machine()] {
