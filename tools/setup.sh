@@ -66,7 +66,7 @@ from_conda() {
 
 bazel_major() { (cd / && timeout 60 "$1" --version 2>/dev/null) | sed -n 's/^bazel \([0-9]*\).*/\1/p'; }
 
-# Sets BAZEL and BAZEL_FLAGS. Bazel 4 to 7 build this workspace; 7 is preferred.
+# Sets BAZEL, BAZEL_MAJOR and BAZEL_FLAGS. Bazel 4 to 7 build this workspace; 7 is preferred.
 find_bazel() {
   local major
   BAZEL=("${HIPJIT_BAZEL:-bazel}")
@@ -83,11 +83,12 @@ find_bazel() {
     BAZEL=(bazel-4)
     major=4
   fi
+  BAZEL_MAJOR=${major:-4} # Debian's does not know its version
   BAZEL+=(--max_idle_secs=900)
   BAZEL_FLAGS=("--disk_cache=$TOOLS/build-cache" --show_progress_rate_limit=10)
-  if ((major >= 6)); then BAZEL_FLAGS+=(--noenable_bzlmod); fi
+  if ((BAZEL_MAJOR >= 6)); then BAZEL_FLAGS+=(--noenable_bzlmod); fi
   # Debian's build of the Linux sandbox prints a debug log for every action.
-  if ((major == 4)); then BAZEL_FLAGS+=(--spawn_strategy=local); fi
+  if ((BAZEL_MAJOR == 4)); then BAZEL_FLAGS+=(--spawn_strategy=local); fi
 }
 
 # Exports HIPJIT_HIPRTC.

@@ -1,13 +1,11 @@
 #!/usr/bin/env bash
 # Another workspace takes hipjit, builds a pack with its rule, and launches from the pack.
-# Usage: bazel_test.sh git_repository|http_archive|module ARCHIVE DISK_CACHE BAZEL...
+# Usage: bazel_test.sh git_repository|http_archive|module ARCHIVE DISK_CACHE BAZEL_MAJOR BAZEL...
 # shellcheck source=tests/outside/common.sh
 source "$(dirname "$0")/common.sh"
-route=$1 archive=$2 here=$PWD
+route=$1 archive=$2 major=$4 here=$PWD
 flags=("--disk_cache=$3" --incompatible_strict_action_env "--action_env=HIPJIT_HIPRTC=$HIPJIT_HIPRTC")
-bazel=("${@:4}" "--output_base=$here/output" --nohome_rc)
-major=$("${bazel[0]}" --version | sed -n 's/^bazel \([0-9]*\).*/\1/p')
-major=${major:-7}
+bazel=("${@:5}" "--output_base=$here/output" --nohome_rc)
 if ((major == 4)); then flags+=(--spawn_strategy=local); fi
 if [[ $route == module ]] && ((major < 7)); then echo "it needs Bazel 7" && exit 77; fi
 

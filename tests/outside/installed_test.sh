@@ -11,7 +11,7 @@ expect_in '[libhipjit.so.1]' "$(readelf --dynamic "$prefix/lib/libhipjit.so")"
 # Whatever is exported is a function, or a member of a class, that a public header marks.
 while read -r name; do
   grep -qE "(HIPJIT_API .*\b$name\b|^[a-z].* $name\()" "$prefix"/include/hipjit/*.h || fail "$name is exported"
-done < <(nm --dynamic --defined-only --demangle "$prefix/lib/libhipjit.so" | grep -v ' A HIPJIT_' |
+done < <(nm --dynamic --defined-only --extern-only --demangle "$prefix/lib/libhipjit.so" | grep -v ' A HIPJIT_' |
   sed -E 's/^[^ ]* . //; s/^(typeinfo|typeinfo name|vtable) for //; s/^hipjit::(detail::|Config::)?//; s/[^A-Za-z0-9_].*//' | sort -u)
 
 read -ra flags < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs hipjit)

@@ -16,4 +16,4 @@ gcc add.o "-L$prefix/lib" -lhipjit_mlir "-Wl,-rpath,$prefix/lib" -o add
 expect 5 "$(HIPJIT_HIP=$(stand_in) HIPJIT_DEVICE=hip:1 STAND_IN_REPORT=report status_of ./add 2>log)"
 expect 'loads 1, launches 3, live handles 1' "$(<report)"
 expect 'hipjit: warning: mgpuLaunchKernel: kernel add asks for block.x = 2048; the limit on hip:1 is 1024' "$(<log)"
-expect '' "$(nm --dynamic --defined-only "$prefix/lib/libhipjit_mlir.so" | grep -v ' mgpu' || true)"
+expect '' "$(nm --dynamic --defined-only --extern-only "$prefix/lib/libhipjit_mlir.so" | grep -v ' mgpu' || true)"
