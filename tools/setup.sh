@@ -60,7 +60,11 @@ from_conda() {
   [[ -e $TOOLS/$1/.complete ]] && return 0
   say "installing $2 from conda-forge into $TOOLS/$1"
   rm -rf "${TOOLS:?}/$1"
-  micromamba create --quiet --yes --prefix "$TOOLS/$1" --override-channels --channel conda-forge "$2" >&2
+  if have apt-get; then need ca-certificates:/etc/ssl/certs/ca-certificates.crt; fi
+  # Not --quiet, which also hides its errors.
+  local output
+  output=$(micromamba create --yes --prefix "$TOOLS/$1" --override-channels --channel conda-forge "$2" 2>&1) ||
+    die "micromamba could not install $2:"$'\n'"$(tail -n 20 <<<"$output")"
   touch "$TOOLS/$1/.complete"
 }
 
