@@ -15,6 +15,7 @@
 #include "hipjit/jit.h"
 #include "hipjit/kernel.h"
 #include "hipjit/launch_config.h"
+#include "hipjit/memory_range.h"
 #include "hipjit/module.h"
 #include "hipjit/program.h"
 #include "hipjit/request_event.h"

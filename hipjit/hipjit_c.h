@@ -284,6 +284,24 @@ typedef struct hipjit_axis {
   size_t value_count;
 } hipjit_axis;
 
+// As hipjit::ElementType.
+typedef enum hipjit_element_type {
+  HIPJIT_ELEMENT_OTHER = 0,
+  HIPJIT_ELEMENT_INTEGER = 1,
+  HIPJIT_ELEMENT_HALF = 2,
+  HIPJIT_ELEMENT_BFLOAT16 = 3,
+  HIPJIT_ELEMENT_FLOAT = 4,
+  HIPJIT_ELEMENT_DOUBLE = 5,
+  HIPJIT_ELEMENT_FLOAT8_E4M3 = 6,
+  HIPJIT_ELEMENT_FLOAT8_E5M2 = 7
+} hipjit_element_type;
+
+typedef struct hipjit_range {
+  void* data;
+  size_t bytes;
+  int type;  // a hipjit_element_type
+} hipjit_range;
+
 // As hipjit::Program::tune() and TuneOptions. `values` has one for each axis, in their order.
 typedef struct hipjit_tuning {
   size_t struct_size;
@@ -300,12 +318,18 @@ typedef struct hipjit_tuning {
 
   // The rest may be null or zero.
   hipjit_release release_candidate;
-  hipjit_status (*check)(void* context, const int* values, int* is_right);  // after a candidate's first run
+  hipjit_status (*check)(void* context, const int* values, int* is_right);  // after a candidate has run once
   hipjit_status (*reset)(void* context, void* stream);                      // queues what restores the data
   hipjit_status (*progress)(void* context, size_t done, size_t total);      // counts candidates
   size_t budget;
   int64_t time_limit_milliseconds;
   uint64_t seed;
+  const hipjit_range* outputs;  // what trials write, other than hipjit's buffers; it is restored, and compared
+  size_t output_count;
+  const hipjit_range* scratch;  // what trials may write, and is neither restored nor compared
+  size_t scratch_count;
+  const int* start;     // the candidate to try first, and the result where tuning is off and nothing is stored
+  uint64_t cold_cache;  // unless it is zero, the device's cache is emptied before each timed run
 } hipjit_tuning;
 
 // Sets `best`, one value for each axis, to the choice that is stored or to a new one. On failure it is left as it was.

@@ -89,7 +89,9 @@ class HIPJIT_API Program {
   // The fastest candidate: the choice that is stored for this program, id, space and model of device, or a new one.
   // `id` stands for all else that bears on it, such as the problem's size. `prepare` runs on several threads at once,
   // and not at all for a stored choice. An empty Trial rules a candidate out, as does a CompileError, a LimitError or a
-  // launch that the device refuses. Throws kInvalidArgument if all are ruled out, or kNotCached under HIPJIT_TUNE=off.
+  // launch that the device refuses, or wrong outputs. What the trials write is restored. Throws kInvalidArgument if all
+  // are ruled out, if it cannot be told which are right, or before a trial writes memory that could not be restored;
+  // or kNotCached under HIPJIT_TUNE=off.
   Choice tune(const Device& device, std::string_view id, const std::vector<TuneAxis>& space,
               const std::function<Trial(const Choice&)>& prepare, const TuneOptions& options = {}) const;
 

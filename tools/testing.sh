@@ -105,12 +105,12 @@ test_python() {
   install_into "$SCRATCH/prefix"
   local UNDER=(env "HIPJIT_TEST_PREFIX=$SCRATCH/prefix")
   if has_gpu || is_rocm5 "$HIPJIT_HIPRTC"; then
-    run_pytest "$environment" tests/python tests/docs
+    run_pytest "$environment" tests/python tests/docs --ignore=tests/python/frameworks
   else
-    run_pytest "$environment" tests/python tests/docs -k 'not on_hip'
+    run_pytest "$environment" tests/python tests/docs --ignore=tests/python/frameworks -k 'not on_hip'
     UNDER=("$PWD/tests/gpu_model/run")
     if ! is_rocm7 "$HIPJIT_HIPRTC" && has_rocm7_root "the Python package"; then UNDER=("${IN_ROCM7[@]}" "${UNDER[@]}"); fi
-    run_pytest "$environment" tests/python -k on_hip
+    run_pytest "$environment" tests/python --ignore=tests/python/frameworks -k on_hip
   fi
 }
 
@@ -160,7 +160,9 @@ test_wheel() {
   wheel=$(echo "$SCRATCH"/wheels/*.whl)
   from_conda frameworks python=3.12 pip pytorch-cpu 'jaxlib=*=cpu*' jax pyarrow-core scipy
   test_outside manylinux "$wheel" "$WHEEL_PYTHON" "$WHEEL_TOOLS/x86_64-conda-linux-gnu/sysroot"
-  test_outside import_order "$wheel" "$TOOLS/frameworks/bin/python"
+  test_outside import_order "$wheel" "$TOOLS/frameworks/bin/python" "$SCRATCH"
+  run_pytest "$SCRATCH/from-conda" tests/python/frameworks/test_torch.py tests/docs -k 'test_torch or frameworks_page'
+  run_pytest "$SCRATCH/from-pypi" tests/python/frameworks/test_jax.py
   has_rocm7_root "the wheel with pip's ROCm" || return 0
   find_layouts
   "$WHEEL_PYTHON" -m venv "$SCRATCH/with-rocm"
@@ -202,7 +204,7 @@ test_released() {
 }
 
 # Each takes ten seconds or more, so the everyday suite leaves them out.
-readonly LONG_TESTS='*Differential.*:*Split.*:*LargeHeaders.NoticeWhat*:*Staleness.NeverComesOf*:*.LeaveWhenIdle*:*.OneWaiterTakesOver*:*.ThatIsLargerThanAnyOne*'
+readonly LONG_TESTS='*Differential.*:*Split.*:*LargeHeaders.NoticeWhat*:*Staleness.NeverComesOf*:*.LeaveWhenIdle*:*.OneWaiterTakesOver*:*.ThatIsLargerThanAnyOne*:Search.SaysWhatItWaitsFor'
 
 test_everyday() { run_tests "--test_filter=-$LONG_TESTS" //tests:everyday; }
 

@@ -68,13 +68,10 @@ class Problem {
                   b_.data(), c_.data(), n_);
   }
 
-  // Looks at the last row, and clears it for the next product.
+  // Looks at the last row.
   [[nodiscard]] bool check() const {
     const auto n = static_cast<std::size_t>(n_);
-    const hipjit::Buffer<float> row = c_.slice(size() - n, n);
-    const bool is_right = row.download() == std::vector(n, static_cast<float>(n_) / 2);
-    row.fill(0);
-    return is_right;
+    return c_.slice(size() - n, n).download() == std::vector(n, static_cast<float>(n_) / 2);
   }
 
   // The first call on a model of device tries the candidates. Any later one, in any process, finds the choice stored.

@@ -65,6 +65,23 @@ void add_shared_entries(Engine& engine, std::vector<EntryPtr>& entries) try {
   throw Error(ErrorCode::kIo, cat("cannot read the cache ", engine.folder.shared_path, ": ", error.what()));
 }
 
+// A server cannot be asked to delete. So the choice, and the earlier ones that it hides, are overwritten there by
+// copies that serve no request. Returns whether it was a choice, and that has been done.
+bool withdraw_choice(RemoteTier& remote, const EntryPtr& entry) {
+  if (!entry || !is_choice(*entry) || remote.server.settings.read_only) return false;
+  for (const EntryPtr& listed : remote.listed_with(*entry)) {
+    if (!is_choice(*listed) || !are_for_same_request(*listed, *entry)) continue;
+    StoredChoice choice = choice_in(*listed);
+    choice.tuned_at = std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
+    choice.method = {.space = {}, .is_withdrawn = true};
+    Entry withdrawn = *listed;
+    put_choice(choice, withdrawn);
+    remote.server.attempt(RemoteServer::Use::kWrite,
+                          [&](RemoteBackend& backend) { backend.put_item(encode_entry(withdrawn)); });
+  }
+  return remote.server.is_worth_trying(RemoteServer::Use::kWrite);
+}
+
 std::string warning_of_remote_copies(RemoteServer& server, const std::vector<Digest>& keys) {
   const std::string name = cat("the remote tier, ", server.settings.display(), ",");
   Strings held;
@@ -132,10 +149,14 @@ std::string remove(const Jit& jit, const Strings& keys) {
   for (const Digest& key : removal.keys) {
     if (!shared.empty()) remove_from_shared_folder(shared, key);
   }
+  std::vector<Digest> left_on_server;
+  for (const Digest& key : removal.keys) {
+    if (tiers.remote && !withdraw_choice(*tiers.remote, tiers.disk.cache.get(key))) left_on_server.push_back(key);
+  }
   if (engine.folder || shared.empty()) rewrite(jit, StoreAction::kRewrite, UINT64_MAX, removal);
   if (!shared.empty())
     return "it is gone from the shared folder too, but other machines keep the copies that they have fetched";
-  return tiers.remote ? warning_of_remote_copies(tiers.remote->server, removal.keys) : "";
+  return tiers.remote ? warning_of_remote_copies(tiers.remote->server, left_on_server) : "";
 }
 
 void zero_counters(const Jit& jit) { hipjit::zero_counters(engine_of(jit).folder.counters()); }

@@ -97,9 +97,17 @@ Choice Program::tune(const Device& device, std::string_view id, const std::vecto
   constexpr std::size_t kLongestId = 4096;
   if (id.empty() || !prepare) throw_invalid("tuning needs an id, and a function that prepares a candidate");
   if (options.budget == 0) throw_invalid("the budget for tuning must be at least one candidate");
+  if (!(options.rtol.value_or(0) >= 0) || !(options.atol.value_or(0) >= 0)) {
+    throw_invalid("rtol and atol must be numbers of at least 0");
+  }
   check_limit("the length of an id for tuning", id.size(), kLongestId);
   const SearchSpace candidates(space);
-  const TuneJob job{.device = device, .id = id, .space = candidates, .prepare = prepare, .options = options};
+  const TuneJob job{.device = device,
+                    .id = id,
+                    .space = candidates,
+                    .prepare = prepare,
+                    .options = options,
+                    .start = options.start.empty() ? std::nullopt : std::optional(candidates.number_of(options.start))};
   return choose(state_->jit->engine(), *state_, job, state_->jit->own_choices(), state_->choices.get());
 }
 

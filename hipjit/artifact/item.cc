@@ -1,5 +1,6 @@
 #include "hipjit/artifact/item.h"
 
+#include "hipjit/artifact/choice.h"
 #include "hipjit/base/text.h"
 
 namespace hipjit {
@@ -81,6 +82,9 @@ std::vector<Digest> all_indexes_of(const Entry& entry) {
   std::vector<Digest> indexes = name_indexes_of(entry);
   indexes.push_back(source_index(entry.source));
   indexes.push_back(source_name_index(entry.source_name));
+  if (const auto method = is_choice(entry) ? choice_in(entry).method : std::nullopt) {
+    indexes.push_back(space_index(method->space));
+  }
   return indexes;
 }
 

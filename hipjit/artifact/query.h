@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "hipjit/artifact/choice.h"
 #include "hipjit/artifact/key.h"
 #include "hipjit/artifact/search_roots.h"
 #include "hipjit/target.h"
@@ -32,8 +33,8 @@ struct Query {
   std::optional<Digest> generic_program{};
   // What a generator gave. If it is set, the source's id is not taken on trust.
   std::optional<GeneratedDigest> generated{};
-  bool has_own_text = false;   // other threads may ask with another text under the same id
-  bool is_for_choice = false;  // it asks for a tuning choice, not for code
+  bool has_own_text = false;             // other threads may ask with another text under the same id
+  std::optional<ChoiceDemand> choice{};  // set if it asks for a tuning choice, not for code
 
   // The index that lists the entries which may answer it.
   [[nodiscard]] Digest index() const;
@@ -46,7 +47,8 @@ struct Query {
 // Whether a cached entry is what compiling now would give. It reads the entry's headers.
 bool answers(const Entry& entry, const Query& query, DigestMemo& digests);
 
-// Four of the conditions that answers() checks.
+// Five of the conditions that answers() checks.
+bool is_careful_enough(const Entry& entry, const Query& query);
 bool has_right_text(const Entry& entry, const Query& query);
 bool has_right_target(const Entry& entry, const Query& query);
 bool has_right_names(const Entry& entry, const Query& query);

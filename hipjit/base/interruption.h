@@ -2,9 +2,13 @@
 #pragma once
 
 #include <chrono>
+#include <exception>
 #include <functional>
 
 namespace hipjit {
+
+// What ends a call at its user's wish derives from this, so that it is not taken for a failure of the work.
+struct Interrupted : std::exception {};
 
 // For its own life, this thread calls `check` about once in kInterval while it waits for a compile, its own or
 // another's. What `check` throws ends the request, and a compile that this thread was running. It must not be an Error,

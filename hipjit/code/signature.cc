@@ -74,7 +74,9 @@ ParsedType parse_type(std::string_view spelled) {
   // It points to a function or an array.
   if (type.ends_with(')') || type.ends_with(']')) {
     const std::string_view element = type.substr(0, type.find('('));
-    return {.base = {}, .shape = {.indirections = 1}, .points_to_const = has_token(element, {"const"})};
+    ParsedType parsed{.base = {}, .shape = {.indirections = 1}, .points_to_const = has_token(element, {"const"})};
+    if (type.ends_with(']') && !is_vector && !contains(element, "*")) parsed.base = parse_type(element).base;
+    return parsed;
   }
   ParsedType parsed;
   bool is_const = false;  // what has been read so far
@@ -92,7 +94,9 @@ ParsedType parse_type(std::string_view spelled) {
     } else if (token == "const") {
       is_const = true;
     } else if (token != "volatile" && token != "restrict" && token != "__restrict") {
-      parsed.base.append(parsed.base.empty() ? "" : " ").append(token);
+      const bool needs_space =
+          !parsed.base.empty() && is_word_character(parsed.base.back()) && is_word_character(token[0]);
+      parsed.base.append(needs_space ? " " : "").append(token);
     }
   }
   if (is_vector) parsed.base += " vector";

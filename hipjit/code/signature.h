@@ -12,7 +12,7 @@ namespace hipjit {
 
 // A parameter's type, taken apart.
 struct ParsedType {
-  std::string base;  // without its pointers and qualifiers, such as "unsigned int" or "Pair<int, float>"
+  std::string base;  // without its pointers, bounds and qualifiers, such as "unsigned int" or "Pair<int, float>"
   detail::TypeShape shape;
   bool points_to_const = false;
 };

@@ -154,6 +154,7 @@ inline constexpr int kPeerAlreadyEnabled = 704;
 inline constexpr int kCooperativeTooLarge = 720;
 inline constexpr int kNotSupported = 801;
 inline constexpr unsigned kSchedulingMask = 7;
+inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr unsigned kEventWithoutTiming = 2;
 inline constexpr unsigned kHostPortableAndMapped = 3;
 inline constexpr unsigned kIpcEnablesPeers = 1;

@@ -3,6 +3,7 @@
 #include "hipjit/base/parallel.h"
 #include "hipjit/base/thread_scope.h"
 #include "hipjit/cache/file_lease.h"
+#include "hipjit/cache/pack/packing.h"
 #include "hipjit/cache/remote/remote_lease.h"
 #include "hipjit/engine/cache_writer.h"
 #include "hipjit/engine/explain.h"
@@ -52,6 +53,7 @@ void Engine::run(Outcome& outcome, Mode mode) try {
   }
 } catch (const std::exception& error) {
   if (mode != Mode::kCompile) throw;
+  if (RequestObserver* own = ThreadScope<RequestObserver>::current()) own->failed(outcome, error.what());
   for (RequestObserver* observer : observers_) observer->failed(outcome, error.what());
   throw;
 }
@@ -210,8 +212,20 @@ Explanation Engine::explain_miss(Request request) {
   return nearest_entry(std::move(request), tiers_, compilers, digests);
 }
 
-void Engine::add(const EntryPtr& entry) {
-  if (!tiers_.disk.cache.get(entry->key)) tiers_.keep(entry);
+bool Engine::add_choice(const EntryPtr& choice) {
+  const auto replaces_it = [&](const Entry& other) { return is_choice(other) && is_replaced_by(*choice, other); };
+  bool is_replaced = false;
+  tiers_.disk.cache.visit(name_indexes_of(*choice).front(),
+                          [&](const Entry& other) { is_replaced |= replaces_it(other); });
+  if (tiers_.remote) {
+    for (const EntryPtr& other : tiers_.remote->listed_with(*choice)) is_replaced |= replaces_it(*other);
+  }
+  if (!is_replaced) tiers_.keep(choice);
+  return !is_replaced;
+}
+
+void Engine::visit_index(const Digest& index, const std::function<void(const Entry&)>& see) {
+  for (Tier* tier : tiers_.on_this_machine) tier->visit(index, see);
 }
 
 void Engine::replace(const EntryPtr& entry, const Query& query) {

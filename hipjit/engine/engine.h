@@ -48,8 +48,10 @@ class Engine {
   // Tells the tiers that an entry was used, so that it is not evicted. It counts nothing.
   void note_use(const Answer& answer) { tiers_.note_hit(answer); }
   void note_use(const Digest& key) { tiers_.disk.cache.mark_used(key); }
-  // For an entry that was made elsewhere: keeps it on this machine, unless the cache has one with its key.
-  void add(const EntryPtr& entry);
+  // Keeps a choice that was made elsewhere on this machine. False if the cache or the server has one that replaces it.
+  bool add_choice(const EntryPtr& choice);
+  // Calls `see` with the entries that this machine's tiers list in an index.
+  void visit_index(const Digest& index, const std::function<void(const Entry&)>& see);
   // Stores and uploads an entry, and removes from the cache the others that answer the query.
   void replace(const EntryPtr& entry, const Query& query);
   // Both wait for the uploads that are queued, and do nothing if there is no server. The second returns the keys of

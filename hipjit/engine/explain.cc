@@ -97,7 +97,7 @@ class NearestEntry {
 };
 
 void NearestEntry::consider(const Entry& entry, Origin origin) {
-  if (is_choice(entry) ? entry.program != query_.program : query_.is_for_choice) return;
+  if (is_choice(entry) ? entry.program != query_.program : query_.choice.has_value()) return;
   if (is_absence(entry) || !seen_.emplace(entry.key, origin).second || !is_related(entry)) return;
   Strings reasons = differences(entry, origin);
   const std::size_t distance = 2 * reasons.size() + (has_same_source(entry) ? 0 : 1);
@@ -143,6 +143,7 @@ Strings NearestEntry::differences(const Entry& entry, Origin origin) const {
   } else if (now.machine != before.machine) {
     reasons.push_back(cat("machine ", now.machine, " was ", before.machine));
   }
+  if (const auto lack = query_.choice ? why_not_enough(entry, *query_.choice) : std::nullopt) reasons.push_back(*lack);
   compare_names(entry, origin, reasons);
   if (vendor_of(entry.target) == vendor_of(now.processor)) compare_files(entry, origin, reasons);
   return reasons;

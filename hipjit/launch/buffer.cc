@@ -4,6 +4,7 @@
 #include "hipjit/base/text.h"
 #include "hipjit/error.h"
 #include "hipjit/launch/host_memory.h"
+#include "hipjit/launch/launch_observer.h"
 #include "hipjit/launch/resource.h"
 
 namespace hipjit::detail {
@@ -33,6 +34,23 @@ void queue(const Memory& memory, std::optional<StreamRef> stream, std::string_vi
   if (!stream) device.check(device.attempt(action, &Api::synchronize_stream, nullptr), action);
 }
 
+void tell_of_write(const Memory& memory, std::optional<StreamRef> stream) {
+  if (LaunchObserver* observer = LaunchObserver::current()) {
+    observer->will_write_buffer(memory, stream.value_or(StreamRef()).native());
+  }
+}
+
+void tell_of_host_memory() {
+  if (LaunchObserver* observer = LaunchObserver::current()) observer->will_need_host();
+}
+
+void copy_to(const Memory& memory, const void* from, std::size_t length, std::optional<StreamRef> stream) {
+  check_range("a copy", 0, length, memory.count);
+  if (length == 0) return;
+  tell_of_write(memory, stream);
+  queue(memory, stream, "copy to the device", &Api::copy, memory.data, from, length * memory.element);
+}
+
 }  // namespace
 
 Memory Memory::allocate(const Device& device, std::size_t count, std::size_t element) {
@@ -50,7 +68,9 @@ Memory Memory::allocate(const Device& device, std::size_t count, std::size_t ele
     }
     data = on.driver.make(action, &Api::allocate, bytes);
   }
-  return {.owner = own(on, data, &Api::free), .data = data, .count = count, .element = element, .exportable = true};
+  return list_buffer(
+      {.owner = own(on, data, &Api::free), .data = data, .count = count, .element = element, .exportable = true},
+      BufferOwner::kHipjit);
 }
 
 Memory Memory::allocate(const Stream& stream, std::size_t count, std::size_t element) {
@@ -82,16 +102,18 @@ Memory Memory::allocate(const Stream& stream, std::size_t count, std::size_t ele
     if (freed != 0) on.retire(own(on, memory, &Api::free));
     return freed;
   };
-  return {
-      .owner = std::make_shared<const Resource>(on, data, release), .data = data, .count = count, .element = element};
+  return list_buffer(
+      {.owner = std::make_shared<const Resource>(on, data, release), .data = data, .count = count, .element = element},
+      BufferOwner::kHipjit);
 }
 
 Memory Memory::borrow(const Device& device, void* data, std::size_t count, std::size_t element) {
   const driver::Device::Scope scope(DeviceState::of(device).driver);
-  return {.owner = std::make_shared<const Resource>(DeviceState::of(device), data, nullptr),
-          .data = data,
-          .count = count,
-          .element = element};
+  return list_buffer({.owner = std::make_shared<const Resource>(DeviceState::of(device), data, nullptr),
+                      .data = data,
+                      .count = count,
+                      .element = element},
+                     BufferOwner::kApplication);
 }
 
 Memory Memory::map_host(const Device& device, void* data, std::size_t count, std::size_t element) {
@@ -99,10 +121,11 @@ Memory Memory::map_host(const Device& device, void* data, std::size_t count, std
   DeviceState& on = DeviceState::of(device);
   const auto keep_registered = [registration = register_host_memory(on, data, count * element)](void*) { return 0; };
   void* mapped = on.driver.make("map host memory", &Api::get_device_pointer, data, 0U);
-  return {.owner = std::make_shared<const Resource>(on, mapped, keep_registered),
-          .data = mapped,
-          .count = count,
-          .element = element};
+  return list_buffer({.owner = std::make_shared<const Resource>(on, mapped, keep_registered),
+                      .data = mapped,
+                      .count = count,
+                      .element = element},
+                     BufferOwner::kHipjit);
 }
 
 Memory Memory::open(const Device& device, const IpcHandle& handle, std::size_t element) {
@@ -113,10 +136,11 @@ Memory Memory::open(const Device& device, const IpcHandle& handle, std::size_t e
   DeviceState& on = DeviceState::of(device);
   void* base = on.driver.make("open an IPC handle, which must be another living process's", &Api::open_ipc_handle,
                               handle.native, driver::kIpcEnablesPeers);
-  return {.owner = own(on, base, &Api::close_ipc_handle),
-          .data = static_cast<char*>(base) + handle.offset,
-          .count = handle.bytes / element,
-          .element = element};
+  return list_buffer({.owner = own(on, base, &Api::close_ipc_handle),
+                      .data = static_cast<char*>(base) + handle.offset,
+                      .count = handle.bytes / element,
+                      .element = element},
+                     BufferOwner::kHipjit);
 }
 
 IpcHandle Memory::ipc_handle() const {
@@ -142,12 +166,13 @@ Memory Memory::slice(std::size_t first, std::size_t length) const {
 }
 
 void Memory::write(const void* from, std::size_t length, std::optional<StreamRef> stream) const {
-  check_range("a copy", 0, length, count);
-  if (length > 0) queue(*this, stream, "copy to the device", &Api::copy, data, from, length * element);
+  tell_of_host_memory();
+  copy_to(*this, from, length, stream);
 }
 
 void Memory::read(void* to, std::size_t length, std::optional<StreamRef> stream) const {
   check_range("a copy", 0, length, count);
+  tell_of_host_memory();
   if (length > 0) queue(*this, stream, "copy from the device", &Api::copy, to, data, length * element);
 }
 
@@ -158,13 +183,14 @@ void Memory::copy_from(const Memory& other, std::optional<StreamRef> stream) con
   if (DeviceState& source = other.owner->device; !stream && &source != &owner->device) {
     source.driver.call("wait for the device to copy from", &Api::synchronize_stream, nullptr);
   }
-  write(other.data, other.count, stream);
+  copy_to(*this, other.data, other.count, stream);
 }
 
 void Memory::fill(const void* value, std::optional<StreamRef> stream) const {
   constexpr std::string_view kAction = "fill a buffer";
   const std::string_view bytes(static_cast<const char*>(value), element);
   if (count == 0) return;
+  tell_of_write(*this, stream);
   if (element == 1) queue(*this, stream, kAction, &Api::fill8, data, value_at<std::uint8_t>(bytes, 0), count);
   if (element == 2) queue(*this, stream, kAction, &Api::fill16, data, value_at<std::uint16_t>(bytes, 0), count);
   if (element == 4) queue(*this, stream, kAction, &Api::fill32, data, value_at<std::uint32_t>(bytes, 0), count);

@@ -121,8 +121,8 @@ driver::KernelCall Function::call(const LaunchConfig& config, const void* const*
 
 void launch(const FunctionPtr& function, const LaunchConfig& config, const void* const* values) {
   const Function& kernel = *function;
-  if (LaunchObserver* observer = ThreadScope<LaunchObserver>::current()) [[unlikely]]
-    observer->launched(kernel.module->binary);
+  if (LaunchObserver* observer = LaunchObserver::current()) [[unlikely]]
+    observer->will_launch(kernel, values, config.stream.native());
   const driver::Shortcut& shortcut = kernel.device.shortcut;
   void* stream = config.stream.native();
   if (!kernel.ordinary.include(config) || !shortcut.is_open() || kernel.resolved_epoch != kernel.device.epoch())
@@ -146,7 +146,7 @@ void launch(const FunctionPtr& function, const LaunchConfig& config, const void*
 const KernelInfo& KernelBase::info() const noexcept { return state_->info; }
 
 void* KernelBase::native() const {
-  LaunchObserver::tell_current(state_->module->binary);
+  if (LaunchObserver* observer = LaunchObserver::current()) observer->will_hand_out(*state_);
   const driver::Device::Scope scope(state_->device);
   return state_->native_with_all_shared_memory();
 }
@@ -160,7 +160,9 @@ int KernelBase::suggested_block(std::size_t shared_bytes) const {
   const std::uint64_t shared = state_->launch_check.check({.shared_bytes = shared_bytes});
   const std::uint64_t most = info().max_threads != 0 ? info().max_threads : state_->device.properties().limits.threads;
   int threads = 0;
-  state_->device.call("suggest a block size", &Api::suggest_block, &threads, native(), shared, static_cast<int>(most));
+  const driver::Device::Scope scope(state_->device);
+  state_->device.call("suggest a block size", &Api::suggest_block, &threads, state_->native_with_all_shared_memory(),
+                      shared, static_cast<int>(most));
   return threads;
 }
 

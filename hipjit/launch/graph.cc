@@ -23,11 +23,16 @@ struct KernelNode {
     }
   }
 
-  // Calls `use` with the node as the driver takes it.
-  void with_call(auto use) const {
+  [[nodiscard]] std::vector<const void*> value_pointers() const {
     std::vector<const void*> pointers;
     for (const std::string& value : values) pointers.push_back(value.data());
     pointers.push_back(nullptr);  // HIP refuses a null list
+    return pointers;
+  }
+
+  // Calls `use` with the node as the driver takes it.
+  void with_call(auto use) const {
+    const std::vector<const void*> pointers = value_pointers();
     const driver::Device::Scope scope(function->device);
     const driver::KernelCall call = function->call(config, pointers.data());
     use(&call);
@@ -239,8 +244,11 @@ void* GraphExec::native() const { return state_->exec->get_checked(); }
 void GraphExec::launch(StreamRef stream) const {
   driver::Device& device = state_->exec->device.driver;
   const Lock lock(state_->mutex);
-  if (ThreadScope<LaunchObserver>::current() != nullptr) [[unlikely]] {
-    for (const auto& [handle, kernel] : state_->kernels) LaunchObserver::tell_current(kernel.function->module->binary);
+  if (LaunchObserver* observer = LaunchObserver::current()) [[unlikely]] {
+    observer->will_need_host();  // a graph's launch cannot be captured
+    for (const auto& [handle, kernel] : state_->kernels) {
+      observer->will_launch(*kernel.function, kernel.value_pointers().data(), stream.native());
+    }
   }
   if (device.shortcut.launch_exec == nullptr || !device.shortcut.is_open()) {
     const driver::Device::Scope scope(device);

@@ -2,10 +2,12 @@
 
 #include "hipjit/artifact/entry.h"
 #include "hipjit/artifact/foreign.h"
+#include "hipjit/base/elf.h"
 #include "hipjit/code/names.h"
 #include "hipjit/code/targets.h"
 #include "hipjit/error.h"
 #include "hipjit/launch/function.h"
+#include "hipjit/launch/known_memory.h"
 
 namespace hipjit {
 
@@ -53,6 +55,27 @@ void* detail::LoadedModule::native() const {
   return owner.loaded_->get();
 }
 
+std::vector<MemoryRange> detail::LoadedModule::writable_variables() const {
+  std::vector<MemoryRange> variables;
+  if (!has_variables(entry_of(binary))) return variables;
+  driver::Device& on = device.driver;
+  const driver::Device::Scope scope(on);
+  const Elf elf(entry_of(binary).code);
+  for (const ElfSymbol& symbol : elf.symbols()) {
+    const ElfSection& home = elf.section(symbol.raw.st_shndx);
+    if ((home.header.sh_flags & SHF_WRITE) == 0 || (home.header.sh_flags & SHF_TLS) != 0 || symbol.raw.st_size == 0 ||
+        home.name.starts_with(".data.rel.ro")) {
+      continue;
+    }
+    void* data = nullptr;
+    std::size_t bytes = 0;
+    const int status = on.api.get_variable(&data, &bytes, native(), std::string(symbol.name).c_str());
+    if (status == 0) variables.emplace_back(data, bytes, ElementType::kOther);
+    if (status != 0) on.forget_error(status);
+  }
+  return variables;
+}
+
 Module Module::load(const Device& device, std::span<const std::byte> code) {
   const std::string_view bytes(reinterpret_cast<const char*>(code.data()), code.size());
   return load(device, foreign_binary(bytes, device.target()));
@@ -91,10 +114,11 @@ detail::Memory Module::variable_memory(const std::string& name, std::size_t elem
     throw_invalid(cat("variable ", name, " has ", bytes, " bytes, which are no array of ", element, "-byte elements"));
   }
   const auto keep_module = [module = state_](void*) { return 0; };
-  return {.owner = std::make_shared<const detail::Resource>(state_->device, data, keep_module),
-          .data = data,
-          .count = bytes / element,
-          .element = element};
+  return list_buffer({.owner = std::make_shared<const detail::Resource>(state_->device, data, keep_module),
+                      .data = data,
+                      .count = bytes / element,
+                      .element = element},
+                     BufferOwner::kApplication);
 }
 
 const Binary& Module::binary() const noexcept { return state_->binary; }

@@ -4,6 +4,7 @@
 
 #include "hipjit/base/mutex.h"
 #include "hipjit/launch/resource.h"
+#include "hipjit/memory_range.h"
 #include "hipjit/module.h"
 
 namespace hipjit::detail {
@@ -25,6 +26,8 @@ class LoadedModule {
 
   // Loads it again after a reset.
   [[nodiscard]] void* native() const;
+  // The __device__ variables whose addresses the runtime gives.
+  [[nodiscard]] std::vector<MemoryRange> writable_variables() const;
 
   // Null if this one loads the code itself.
   [[nodiscard]] const std::shared_ptr<const LoadedModule>& loader() const { return loader_; }

@@ -3,6 +3,7 @@
 
 #include "hipjit/base/text.h"
 #include "hipjit/launch/event_state.h"
+#include "hipjit/launch/launch_observer.h"
 
 namespace hipjit {
 namespace {
@@ -32,7 +33,11 @@ Event::Event(const Device& device, Timing timing) : timing_(timing) {
   state_ = std::make_shared<const EventState>(on, handle, on.driver.api.destroy_event);
 }
 
-void Event::record(StreamRef stream) const { EventState::of(*this).record(stream.native(), state_); }
+void Event::record(StreamRef stream) const {
+  if (LaunchObserver* observer = LaunchObserver::current()) observer->will_need_host();
+  EventState::of(*this).record(stream.native(), state_);
+}
+
 bool Event::done() const { return is_done(*state_, "query an event", &Api::query_event); }
 void Event::synchronize() const { call_on(*state_, "wait for an event", &Api::synchronize_event); }
 
@@ -60,7 +65,11 @@ Stream Stream::borrow(const Device& device, StreamRef stream) {
   return Stream(std::make_shared<const Resource>(DeviceState::of(device), stream.native(), nullptr));
 }
 
-void Stream::synchronize() const { call_on(*state_, "wait for a stream", &Api::synchronize_stream); }
+void Stream::synchronize() const {
+  if (LaunchObserver* observer = LaunchObserver::current()) observer->will_need_host();
+  call_on(*state_, "wait for a stream", &Api::synchronize_stream);
+}
+
 bool Stream::done() const { return is_done(*state_, "query a stream", &Api::query_stream); }
 Device Stream::device() const noexcept { return detail::Access::make<Device>(&state_->device); }
 void* Stream::native() const { return state_->get(); }

@@ -10,7 +10,9 @@ std::uint64_t cost_of(const Entry& entry) {
   return std::max<std::uint64_t>(KernelCache::kLeastCost, entry.code.size());
 }
 
-const Target& target_of(const DeviceState& device) { return device.driver.properties().target; }
+Target target_of(const ProgramDefinition& program, const DeviceState& device) {
+  return target_for_device(program, device.driver.properties().target);
+}
 
 }  // namespace
 
@@ -37,7 +39,7 @@ FunctionPtr LoadedProgram::try_kernel(const KernelQuery& query, const ProgramPtr
   if (FunctionPtr known = find(query)) return known;
   const std::uint64_t ended = engine_.polled_compiles.ended();  // before the poll, so that no end is missed
   const std::string name = spell(query.name);
-  if (const auto binary = engine_.polled_compiles.poll(self, target_of(*query.device), name, engine_owner)) {
+  if (const auto binary = engine_.polled_compiles.poll(self, target_of(program_, *query.device), name, engine_owner)) {
     return add(query, *binary, name);
   }
   kernels_.load()->note_awaited(query, ended);
@@ -45,7 +47,9 @@ FunctionPtr LoadedProgram::try_kernel(const KernelQuery& query, const ProgramPtr
 }
 
 Binary LoadedProgram::compile(const DeviceState& device, Strings names) {
-  return *engine_.get(make_request(program_, target_of(device), std::move(names), engine_.config), Mode::kCompile)
+  return *engine_
+              .get(make_request(program_, target_of(program_, device), std::move(names), engine_.config),
+                   Mode::kCompile)
               .binary;
 }
 

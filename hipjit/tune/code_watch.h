@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "hipjit/artifact/provenance.h"
 #include "hipjit/engine/observe/recorder.h"
 #include "hipjit/launch/launch_observer.h"
 
@@ -14,21 +15,24 @@ class CodeWatch : public RequestObserver, public LaunchObserver {
   // `record` is the folder that is being recorded in; it may be empty.
   explicit CodeWatch(std::string record) : deferred{.folder = std::move(record)} {}
 
-  void watch(const std::function<void()>& work) {
-    const ThreadScope<RequestObserver> requests(*this);
-    const ThreadScope<LaunchObserver> launches(*this);
-    const ThreadScope<DeferredRecording> recording(deferred);
-    work();
-  }
+  void watch(const std::function<void()>& work);
 
-  void answered(const Outcome& outcome) override { launched(*outcome.binary); }
-  void launched(const Binary& binary) override {
-    const auto is_same = [&](const Binary& other) { return entry_of(other).key == entry_of(binary).key; };
-    if (std::ranges::none_of(used, is_same)) used.push_back(binary);
+  void answered(const Outcome& outcome) override { note(*outcome.binary); }
+  void failed(const Outcome& outcome, std::string_view message) override;
+  void will_launch(const detail::Function& kernel, const void* const* /*values*/, void* /*stream*/) override {
+    note(kernel.module->binary);
   }
+  void will_hand_out(const detail::Function& kernel) override;
 
   std::vector<Binary> used;
+  // What its code was made from, and what the compiles that failed had read. The caller may empty it.
+  std::vector<Provenance> sources;
+  // The name of a kernel that can write, and whose handle the application has taken.
+  std::optional<std::string> handed_out;
   DeferredRecording deferred;
+
+ private:
+  void note(const Binary& binary);
 };
 
 }  // namespace hipjit

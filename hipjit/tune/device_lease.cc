@@ -2,6 +2,7 @@
 
 #include "hipjit/base/file.h"
 #include "hipjit/launch/device_state.h"
+#include "hipjit/tune/wait_notice.h"
 
 namespace hipjit {
 namespace {
@@ -16,9 +17,10 @@ std::string users_lock_file() {
 
 }  // namespace
 
-DeviceLease::DeviceLease(const Device& device, const CacheFolder& folder)
+DeviceLease::DeviceLease(const Device& device, const CacheFolder& folder, const Log& log)
     : of_user_(users_lock_file()), of_cache_(folder.flights()) {
   const Digest key = Hasher().add("device").add(detail::DeviceState::of(device).driver.properties().bus_id).finish();
+  const WaitNotice notice(log, cat("waiting for ", device.id(), ", on which another thread or process is tuning"));
   of_user_.acquire(key, kLongestTuning);
   of_cache_.acquire(key, kLongestTuning);
   is_held = true;

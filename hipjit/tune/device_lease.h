@@ -13,7 +13,7 @@ inline constexpr std::chrono::hours kLongestTuning(1);
 // have different caches, and containers that share a cache have different temporary folders.
 class DeviceLease {
  public:
-  DeviceLease(const Device& device, const CacheFolder& folder);
+  DeviceLease(const Device& device, const CacheFolder& folder, const Log& log);
   DeviceLease(const DeviceLease&) = delete;
   DeviceLease& operator=(const DeviceLease&) = delete;
   ~DeviceLease();

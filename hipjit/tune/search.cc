@@ -1,26 +1,24 @@
 #include "hipjit/tune/search.h"
 
+#include "hipjit/base/interruption.h"
 #include "hipjit/base/parallel.h"
-#include "hipjit/compile/diagnostics/diagnostics.h"
 #include "hipjit/tune/device_lease.h"
+#include "hipjit/tune/output_check.h"
+#include "hipjit/tune/strategy.h"
 
 namespace hipjit {
 namespace {
 
 using namespace std::chrono_literals;
-using std::chrono::nanoseconds;
 
-// So many are prepared before any is timed. Loading a module would disturb a timing, and a Trial may hold memory.
-constexpr std::size_t kLargestWave = 128;
-// The first timing is of single runs, and so is rough. It drops only what is this much slower than the best so far.
+// The first timing is rough. It drops only what is this much slower than the best of its group so far.
 constexpr int kClearlySlower = 2;
-constexpr nanoseconds kLaunchNoise = 20us;
+constexpr std::chrono::nanoseconds kLaunchNoise = 20us;
 constexpr std::size_t kMostContenders = 32;
+// All candidates' rough graphs are of one length, so that what a graph itself costs counts alike.
+constexpr std::int64_t kRoughRuns = 8;
 // A device that has been idle has lowered its clock.
 constexpr auto kWarmUp = 10ms;
-// A sample repeats a short kernel for this long, to hide the cost of a launch and of the events.
-constexpr nanoseconds kShortestSample = 250us;
-constexpr std::int64_t kMostRunsInSample = 64;
 
 // The contenders take turns, so that a drift in speed reaches them alike.
 struct Round {
@@ -30,250 +28,263 @@ struct Round {
 constexpr std::array<Round, 3> kRounds{
     {{.samples = 3, .keeps_within = 1.25}, {.samples = 4, .keeps_within = 1.08}, {.samples = 10, .keeps_within = 1}}};
 
-struct Candidate {
-  std::vector<int> values;
-  CodeWatch code;
-  Trial trial{};  // empty once it is ruled out
-  nanoseconds time{};
-  std::vector<nanoseconds> samples{};
-
-  [[nodiscard]] TimedCandidate timed() const {
-    return {.values = values, .nanoseconds = static_cast<std::uint64_t>(time.count())};
-  }
-};
-
-class Search {
+class Search : public CandidateTrials {
  public:
-  Search(Engine& engine, const TuneJob& job)
+  Search(Engine& engine, const TuneJob& job, Candidates::SourceSink note_source)
       : engine_(engine),
         job_(job),
         options_(job.options),
-        axes_(job.space.names()),
         stream_(job.device),
-        order_(job.space.size(), options_.seed),
-        progress_{.total = std::min(job.space.size(), options_.budget)} {}
+        candidates_(engine, job, stream_, std::move(note_source)) {}
 
-  SearchResult run() {
-    for (const auto start = Clock::now(); order_.left() > 0 && tried_ < options_.budget;) {
-      // Not in nanoseconds, in which a very long limit would overflow.
-      const auto spent = std::chrono::floor<std::chrono::milliseconds>(Clock::now() - start);
-      if (options_.time_limit && !contenders_.empty() && spent >= *options_.time_limit) break;
-      time_roughly(prepare_wave());
+  SearchResult run(std::vector<std::size_t> first) {
+    SearchExtent extent;
+    try {
+      SearchPlan plan{.budget = options_.budget, .seed = options_.seed, .first = std::move(first)};
+      if (options_.time_limit) plan.wave_size = std::size_t{2} * engine_.config.jobs;
+      extent = explore(job_.space, plan, *this);
+      // Each is alone this time, with all of the memory.
+      for (const std::size_t number : candidates_.take_retries()) {
+        prepare({number});
+        time_wave();
+      }
+      if (!timed_.empty()) time_closely(contenders_[check_.choose_group(job_.id, engine_.log)]);
+    } catch (...) {
+      try {
+        data_.finish();
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first failure is the one to report
+      }
+      throw;
     }
-    if (!contenders_.empty()) time_closely();
-    if (options_.reset) options_.reset(stream_);
-    stream_.synchronize();
-    if (contenders_.empty()) throw_all_ruled_out();
-    return result();
+    data_.finish();
+    return result(extent);
+  }
+
+  std::size_t prepare(const std::vector<std::size_t>& numbers) override {
+    const std::size_t before = wave_.size();
+    for (const std::size_t number : numbers)
+      wave_.push_back({.number = number, .code = CodeWatch(engine_.config.record)});
+    std::vector<char> counts(numbers.size());
+    run_in_parallel(numbers.size(), engine_.config.jobs,
+                    [&](std::size_t i) { counts[i] = candidates_.prepare(wave_[before + i]) ? 1 : 0; });
+    const std::size_t tried_before = tried_.size();
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      if (counts[i] != 0) tried_.push_back(numbers[i]);
+    }
+    std::erase_if(wave_, [](const Candidate& candidate) { return !candidate.trial; });
+    return tried_.size() - tried_before;
+  }
+
+  void time_wave() override {
+    if (wave_.empty()) return;
+    const DeviceLease lease(job_.device, engine_.folder, engine_.log);
+    job_.device.synchronize();
+    // The first run pays for loading the code, and shows which memory the candidates share.
+    for (Candidate& each : wave_) take_turn(each, [&] { run_first(each); });
+    for (Candidate& each : wave_) {
+      if (check_.needs_probing()) take_turn(each, [&] { check_.probe(each.trial, each.footprint); });
+    }
+    if (options_.reference && !expected_) run_reference();
+    is_warm_ = false;
+    for (Candidate& each : std::exchange(wave_, {})) {
+      std::optional<Outputs> outputs;
+      take_turn(each, [&] { outputs = check_and_time(each); });
+      if (!each.trial) continue;
+      each.group = check_.join_group(candidates_.describe(each.number), std::move(outputs.value()), job_.is_judged());
+      timed_[each.number] = {.time = each.time, .group = each.group};
+      candidates_.tally.count(&TuneProgress::timed);
+      std::vector<Candidate>& group = contenders_[each.group];
+      group.push_back(std::move(each));
+      keep_within(group, kClearlySlower, kLaunchNoise);
+    }
+    data_.drop_copies();
+  }
+
+  [[nodiscard]] std::vector<Result> results() const override {
+    const std::vector<std::size_t> leading = check_.leading_groups();
+    std::vector<Result> all;
+    for (const std::size_t number : tried_) {
+      const auto found = timed_.find(number);
+      const bool seems_right = found != timed_.end() && is_among(found->second.group, leading);
+      all.push_back({.candidate = number, .time = seems_right ? std::optional(found->second.time) : std::nullopt});
+    }
+    return all;
+  }
+
+  [[nodiscard]] bool is_out_of_time() const override {
+    // Not in nanoseconds, in which a very long limit would overflow.
+    const auto spent = std::chrono::floor<std::chrono::milliseconds>(Clock::now() - start_);
+    return options_.time_limit && !timed_.empty() && spent >= *options_.time_limit;
   }
 
  private:
-  [[nodiscard]] Choice choice_of(const Candidate& candidate) const {
-    return job_.space.choice_of(axes_, candidate.values);
+  struct Timing {
+    std::chrono::nanoseconds time;
+    std::size_t group;
+  };
+
+  void take_turn(Candidate& candidate, const std::function<void()>& work) {
+    InterruptionScope::check();
+    if (candidate.trial) candidates_.attempt(candidate, [&] { data_.take_turn(candidate.footprint, work); });
   }
 
-  std::vector<Candidate> prepare_wave() {
-    const std::size_t most = options_.time_limit ? std::size_t{2} * engine_.config.jobs : kLargestWave;
-    std::vector<Candidate> wave;
-    while (wave.size() < std::min(most, options_.budget - tried_) && order_.left() > 0) {
-      wave.push_back({.values = job_.space.values_of(order_.next()), .code = CodeWatch(engine_.config.record)});
-    }
-    run_in_parallel(wave.size(), engine_.config.jobs, [&](std::size_t i) { prepare(wave[i]); });
-    std::erase_if(wave, [](const Candidate& candidate) { return !candidate.trial; });
-    return wave;
-  }
-
-  void prepare(Candidate& candidate) {
-    const bool has_returned = attempt(candidate, [&] { candidate.trial = job_.prepare(choice_of(candidate)); });
-    if (has_returned && !candidate.trial) return rule_out(candidate, "its Trial is empty");
-    ++tried_;
-    if (has_returned) count(&TuneProgress::prepared);
-  }
-
-  void time_roughly(std::vector<Candidate> wave) {
-    if (wave.empty()) return;
-    const DeviceLease lease(job_.device, engine_.folder);
-    job_.device.synchronize();
-    bool is_warm = false;
-    for (Candidate& candidate : wave) {
-      attempt(candidate, [&] {
-        sample(candidate, 1);  // the first run pays for loading the code, and for cold caches
-        if (options_.check && !options_.check(choice_of(candidate))) return rule_out(candidate, "it failed the check");
-        if (!std::exchange(is_warm, true)) warm_up(candidate);
-        candidate.time = sample(candidate, 1);
-        // One sample may have been disturbed, but not by this much.
-        const bool is_hopeless = !contenders_.empty() && candidate.time > 10 * contenders_[0].time + 10ms;
-        if (!is_hopeless) candidate.time = std::min(candidate.time, sample(candidate, 1));
-      });
-      if (!candidate.trial) continue;
-      count(&TuneProgress::timed);
-      contenders_.push_back(std::move(candidate));
-      keep_within(kClearlySlower, kLaunchNoise);
+  void run_first(Candidate& candidate) {
+    if (candidate.code.handed_out) data_.refuse_unseen_launches_of(*candidate.code.handed_out, candidate.footprint);
+    data_.start_afresh();
+    data_.run(candidate.trial, stream_);
+    if (candidate.footprint.writes_unknown_memory && !options_.check) {
+      engine_.log.warn_once(
+          cat("unchecked ", job_.id),
+          cat("tuning ", quote(job_.id),
+              ": results in memory of unknown extent are not compared, so a wrong candidate could win; give a check"));
     }
   }
 
-  void time_closely() {
-    const DeviceLease lease(job_.device, engine_.folder);
-    attempt(contenders_[0], [&] { warm_up(contenders_[0]); });
-    const std::int64_t runs =
-        options_.reset ? 1
-                       : std::clamp<std::int64_t>(kShortestSample / (contenders_[0].time + 1ns), 1, kMostRunsInSample);
+  // hipjit cannot see what the reference writes, so all that any candidate writes is saved.
+  void run_reference() {
+    Footprint all;
+    for (const Candidate& candidate : wave_) {
+      for (const RegionPtr& region : candidate.footprint.regions) {
+        if (candidate.trial && !is_among(region, all.regions)) all.regions.push_back(region);
+      }
+    }
+    if (std::ranges::none_of(wave_, [](const Candidate& each) { return each.trial != nullptr; })) return;
+    data_.take_turn(all, [&] { expected_ = check_.run(options_.reference, all); });
+    if (expected_->empty()) {
+      throw_invalid(cat("cannot tune ", quote(job_.id),
+                        ": the reference changes none of the memory that the candidates can write; it must store its "
+                        "result where they do"));
+    }
+    for (const ChangedRegion& each : *expected_) each.region->is_shared = true;
+  }
+
+  Outputs check_and_time(Candidate& candidate) {
+    Outputs outputs = check_.run(candidate.trial, candidate.footprint);
+    if (const auto difference = expected_ ? check_.difference(outputs, *expected_) : std::nullopt) {
+      candidates_.rule_out(candidate, "it differs from the reference: " + *difference);
+    } else if (options_.check && !options_.check(candidates_.choice_of(candidate.number))) {
+      candidates_.rule_out(candidate, "it failed the check");
+    }
+    if (!candidate.trial) return {};
+    job_.device.synchronize();  // the check may have queued work
+    if (!std::exchange(is_warm_, true)) warm_up(candidate);
+    candidate.time = sample(candidate, 1);
+    // One sample may have been disturbed, but not by this much.
+    if (fastest_ && candidate.time > 10 * *fastest_ + 10ms) return outputs;
+    if (timer_.is_worth_replaying(candidate.time)) {
+      candidate.replay =
+          timer_.capture(candidate.trial, candidate.footprint, std::min(timer_.runs_in_sample(0ns), kRoughRuns));
+    }
+    candidate.time = std::min(candidate.time, sample(candidate, 1));
+    candidate.replay.reset();
+    fastest_ = std::min(fastest_.value_or(candidate.time), candidate.time);
+    return outputs;
+  }
+
+  void time_closely(std::vector<Candidate>& contenders) {
+    chosen_group_ = contenders[0].group;
+    const DeviceLease lease(job_.device, engine_.folder, engine_.log);
+    const std::int64_t runs = timer_.runs_in_sample(contenders[0].time);
+    // All or none are replayed, so that they are timed alike.
+    bool replays = contenders.size() > 1 && timer_.is_worth_replaying(contenders[0].time);
+    for (Candidate& each : contenders) {
+      if (replays) take_turn(each, [&] { each.replay = timer_.capture(each.trial, each.footprint, runs); });
+      replays &= each.replay || !each.trial;
+    }
+    for (Candidate& each : contenders) {
+      if (!replays) each.replay.reset();
+    }
+    take_turn(contenders[0], [&] { warm_up(contenders[0]); });
     for (const Round& round : kRounds) {
       for (int i = 0; i < round.samples; ++i) {
-        for (Candidate& each : contenders_) {
-          if (each.trial) attempt(each, [&] { each.samples.push_back(sample(each, runs)); });
-        }
+        for (Candidate& each : contenders) take_turn(each, [&] { each.samples.push_back(sample(each, runs)); });
       }
-      std::erase_if(contenders_, [](const Candidate& each) { return !each.trial; });
-      for (Candidate& each : contenders_) {
+      std::erase_if(contenders, [](const Candidate& each) { return !each.trial; });
+      for (Candidate& each : contenders) {
         std::ranges::sort(each.samples);
-        each.time = each.samples[each.samples.size() / 2];
+        each.time = timed_.at(each.number).time = each.samples[each.samples.size() / 2];
       }
-      keep_within(round.keeps_within, 0ns);
-      if (contenders_.size() <= 1) return;
+      keep_within(contenders, round.keeps_within, 0ns);
+      if (contenders.size() <= 1) return;
     }
   }
 
-  // The time of one run.
-  nanoseconds sample(const Candidate& candidate, std::int64_t runs) {
-    if (options_.reset) options_.reset(stream_);
-    const auto work = [&] {
-      for (std::int64_t i = 0; i < runs; ++i) candidate.trial(stream_);
-    };
-    return stream_.time(work) / runs;
+  std::chrono::nanoseconds sample(const Candidate& candidate, std::int64_t runs) {
+    return candidate.replay ? timer_.time_replay(*candidate.replay)
+                            : timer_.time_directly(candidate.trial, candidate.footprint, runs);
   }
 
   void warm_up(const Candidate& candidate) {
-    for (const auto end = Clock::now() + kWarmUp; candidate.trial && Clock::now() < end;) sample(candidate, 1);
+    for (const auto end = Clock::now() + kWarmUp; Clock::now() < end;) sample(candidate, 1);
   }
 
   // Sorts the contenders, the fastest first, and drops the slow ones.
-  void keep_within(double factor, nanoseconds margin) {
-    std::ranges::stable_sort(contenders_, {}, &Candidate::time);
-    while (contenders_.size() > 1 &&
-           (contenders_.size() > kMostContenders || contenders_.back().time > contenders_[0].time * factor + margin)) {
-      dropped_.push_back(contenders_.back().timed());
-      contenders_.pop_back();
+  static void keep_within(std::vector<Candidate>& contenders, double factor, std::chrono::nanoseconds margin) {
+    std::ranges::stable_sort(contenders, {}, &Candidate::time);
+    while (contenders.size() > 1 &&
+           (contenders.size() > kMostContenders || contenders.back().time > contenders[0].time * factor + margin)) {
+      contenders.pop_back();
     }
   }
 
-  // False if `work` threw something that is the candidate's own fault, and rules it out. Any other exception passes.
-  bool attempt(Candidate& candidate, const std::function<void()>& work) {
-    const std::size_t deferred_before = candidate.code.deferred.outcomes.size();
-    const bool has_returned = attempt_watched(candidate, work);
-    const Lock lock(mutex_);
-    for (const Outcome& each : std::span(candidate.code.deferred.outcomes).subspan(deferred_before)) {
-      requests_.emplace(each.program.entry->key, each);
+  SearchResult result(const SearchExtent& extent) {
+    if (contenders_[chosen_group_].empty()) candidates_.tally.throw_all_ruled_out();
+    Candidate& winner = contenders_[chosen_group_][0];
+    const auto timed = [&](std::size_t number) {
+      return TimedCandidate{.values = job_.space.values_of(number),
+                            .nanoseconds = static_cast<std::uint64_t>(timed_.at(number).time.count())};
+    };
+    std::vector<TimedCandidate> others;
+    for (const auto& [number, timing] : timed_) {
+      if (timing.group == chosen_group_ && number != winner.number) others.push_back(timed(number));
     }
-    return has_returned;
-  }
-
-  bool attempt_watched(Candidate& candidate, const std::function<void()>& work) {
-    try {
-      candidate.code.watch(work);
-      return true;
-    } catch (const CompileError& error) {
-      rule_out(candidate, error.log().empty() ? error.what() : "it does not compile: " + first_error(error.log()));
-    } catch (const Error& error) {
-      if (!is_among(error.code(), std::array{ErrorCode::kLimitExceeded, ErrorCode::kOutOfMemory, ErrorCode::kDriver}))
-        throw;
-      if (error.code() == ErrorCode::kDriver) require_sound_device(candidate, error);
-      rule_out(candidate, error.what());
-    }
-    return false;
-  }
-
-  // After a fault in a kernel, a GPU refuses all work.
-  void require_sound_device(const Candidate& candidate, const Error& error) const try {
-    stream_.synchronize();
-  } catch (const Error&) {
-    throw Error(error.code(), cat("cannot tune ", quote(job_.id), ": the device failed at ",
-                                  describe_candidate(axes_, candidate.values), ": ", error.what()));
-  }
-
-  void rule_out(Candidate& candidate, const std::string& reason) {
-    candidate.trial = nullptr;
-    const std::string name = describe_candidate(axes_, candidate.values);
-    engine_.log.write(LogLevel::kDebug, cat("tuning ", quote(job_.id), ": ", name, " is ruled out: ", reason));
-    Lock lock(mutex_);
-    if (++reasons_.try_emplace(reason, Reason{.first = name}).first->second.count == 1)
-      reasons_in_order_.push_back(reason);
-    lock.unlock();
-    count(&TuneProgress::ruled_out);
-  }
-
-  void count(std::size_t TuneProgress::* field) {
-    const Lock lock(mutex_);
-    ++(progress_.*field);
-    if (options_.on_progress) options_.on_progress(progress_);
-  }
-
-  [[noreturn]] void throw_all_ruled_out() {
-    constexpr std::size_t kMostShown = 20;
-    const Lock lock(mutex_);
-    std::string message =
-        cat("cannot tune ", quote(job_.id), ": all ", progress_.ruled_out, " candidates that were tried are ruled out");
-    for (std::size_t i = 0; i < std::min(reasons_in_order_.size(), kMostShown); ++i) {
-      const auto& [first, count] = reasons_.at(reasons_in_order_[i]);
-      message += cat("\n  ", first, count > 1 ? cat(" and ", count - 1, " more") : "", ": ", reasons_in_order_[i]);
-    }
-    if (reasons_.size() > kMostShown) message += cat("\n  and ", reasons_.size() - kMostShown, " more reasons");
-    throw_invalid(message);
-  }
-
-  // An application that keeps its kernels asks for each once, while it prepares whichever candidate comes first.
-  void add_requests_of_others(CodeWatch& winner) HIPJIT_REQUIRES(mutex_) {
-    for (const Outcome& own : winner.deferred.outcomes) requests_.erase(own.program.entry->key);
-    for (const Binary& binary : winner.used) {
-      for (auto [each, end] = requests_.equal_range(entry_of(binary).key); each != end; ++each) {
-        winner.deferred.outcomes.push_back(each->second);
-      }
-    }
-  }
-
-  SearchResult result() {
-    Candidate& winner = contenders_[0];
-    for (std::size_t i = 1; i < contenders_.size(); ++i) dropped_.push_back(contenders_[i].timed());  // they tied
-    std::ranges::stable_sort(dropped_, {}, &TimedCandidate::nanoseconds);
-    const Lock lock(mutex_);
-    add_requests_of_others(winner.code);
+    std::ranges::stable_sort(others, {}, &TimedCandidate::nanoseconds);
+    ChoiceMethod method{
+        .space = {}, .was_checked = job_.is_judged(), .tried = extent.tried, .is_exhaustive = extent.is_exhaustive};
+    if (!extent.is_exhaustive && extent.tried < options_.budget) method.time_limit = job_.time_limit();
+    const TuneProgress progress = candidates_.tally.progress();
+    const std::size_t disagreeing = timed_.size() - others.size() - 1;
+    candidates_.add_requests_of_others(winner.code);
     return {.choice = {.id = std::string(job_.id),
                        .device = job_.device.name(),
-                       .axes = axes_,
-                       .best = winner.timed(),
-                       .runner_up = dropped_.empty() ? std::nullopt : std::optional(dropped_.front()),
-                       .slowest = dropped_.empty() ? winner.timed() : dropped_.back(),
+                       .axes = job_.space.names(),
+                       .best = timed(winner.number),
+                       .runner_up = others.empty() ? std::nullopt : std::optional(others.front()),
+                       .slowest = others.empty() ? timed(winner.number) : others.back(),
                        .candidates = job_.space.size(),
-                       .timed = progress_.timed,
-                       .ruled_out = progress_.ruled_out,
-                       .tuned_at = std::chrono::system_clock::now().time_since_epoch() / 1us},
-            .winner = std::move(winner.code)};
+                       .timed = progress.timed - disagreeing,
+                       .ruled_out = progress.ruled_out + disagreeing,
+                       .tuned_at = std::chrono::system_clock::now().time_since_epoch() / 1us,
+                       .method = method},
+            .winners_requests = std::move(winner.code.deferred.outcomes),
+            .why_incomplete = candidates_.why_incomplete()};
   }
-
-  struct Reason {
-    std::string first;  // the first candidate that it ruled out
-    std::size_t count = 0;
-  };
 
   Engine& engine_;
   const TuneJob& job_;
   const TuneOptions& options_;
-  const Strings axes_;
+  const Clock::time_point start_ = Clock::now();
   const Stream stream_;
-  SeededOrder order_;
-  std::atomic<std::size_t> tried_{0};  // what counts against the budget
-  std::vector<Candidate> contenders_;  // the fastest first
-  std::vector<TimedCandidate> dropped_;
+  Candidates candidates_;
+  TrialData data_{job_.id, stream_, options_};
+  OutputCheck check_{data_, stream_, options_};
+  TrialTimer timer_{data_, stream_, options_};
 
-  Mutex mutex_;
-  TuneProgress progress_ HIPJIT_GUARDED_BY(mutex_);
-  std::map<std::string, Reason> reasons_ HIPJIT_GUARDED_BY(mutex_);
-  Strings reasons_in_order_ HIPJIT_GUARDED_BY(mutex_);
-  std::multimap<Digest, Outcome> requests_ HIPJIT_GUARDED_BY(mutex_);  // of all, by their entries' keys
+  std::vector<Candidate> wave_;
+  bool is_warm_ = false;
+  std::optional<Outputs> expected_;  // the reference's
+  std::vector<std::size_t> tried_;
+  std::map<std::size_t, Timing> timed_;
+  std::optional<std::chrono::nanoseconds> fastest_;
+  std::map<std::size_t, std::vector<Candidate>> contenders_;  // of each group, the fastest first
+  std::size_t chosen_group_ = 0;
 };
 
 }  // namespace
 
-SearchResult search(Engine& engine, const TuneJob& job) { return Search(engine, job).run(); }
+SearchResult search(Engine& engine, const TuneJob& job, std::vector<std::size_t> first,
+                    Candidates::SourceSink note_source) {
+  return Search(engine, job, std::move(note_source)).run(std::move(first));
+}
 
 }  // namespace hipjit

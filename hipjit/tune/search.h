@@ -1,27 +1,18 @@
 #pragma once
 
-#include "hipjit/artifact/choice.h"
-#include "hipjit/engine/engine.h"
-#include "hipjit/tune/code_watch.h"
-#include "hipjit/tune/space.h"
+#include "hipjit/tune/candidates.h"
 
 namespace hipjit {
 
-// The arguments of Program::tune().
-struct TuneJob {
-  const Device& device;
-  std::string_view id;
-  const SearchSpace& space;
-  const std::function<Trial(const Choice&)>& prepare;
-  const TuneOptions& options;
-};
-
 struct SearchResult {
-  StoredChoice choice;
-  CodeWatch winner;
+  StoredChoice choice;                    // its method lacks the space's digest
+  std::vector<Outcome> winners_requests;  // those that are still to be recorded
+  std::optional<std::string> why_incomplete;
 };
 
-// Prepares and times the candidates: docs/tuning.md. Throws kInvalidArgument if all are ruled out.
-SearchResult search(Engine& engine, const TuneJob& job);
+// Prepares, checks and times the candidates: docs/tuning.md. Those in `first` come before any other. Throws
+// kInvalidArgument if all are ruled out, or if it cannot be told which are right.
+SearchResult search(Engine& engine, const TuneJob& job, std::vector<std::size_t> first,
+                    Candidates::SourceSink note_source);
 
 }  // namespace hipjit

@@ -26,8 +26,9 @@ SearchSpace::SearchSpace(const std::vector<TuneAxis>& axes) : axes_(axes) {
     if (__builtin_mul_overflow(size_, values.size(), &size_)) size_ = SIZE_MAX;
   }
   check_limit("the number of candidates in a space", size_, kMostCandidates);
-  for (const auto& [name, values] : axes) {
-    if (std::set(values.begin(), values.end()).size() != values.size())
+  for (auto& [name, values] : axes_) {
+    std::ranges::sort(values);
+    if (std::ranges::adjacent_find(values) != values.end())
       throw_invalid(cat("the axis ", quote(name), " has a value twice"));
   }
 }
@@ -51,11 +52,46 @@ Digest SearchSpace::digest() const {
 
 std::vector<int> SearchSpace::values_of(std::size_t candidate) const {
   std::vector<int> values;
+  for (const std::size_t place : point_of(candidate)) values.push_back(axes_[values.size()].values[place]);
+  return values;
+}
+
+std::size_t SearchSpace::number_of(const std::map<std::string, int>& candidate) const {
+  const Strings known = names();
+  for (const auto& [name, value] : candidate) {
+    if (!is_among(name, known))
+      throw_invalid(cat("start has the axis ", quote(name), ", but the space has ", join(known, ", ")));
+  }
+  Point point;
+  for (const auto& [name, values] : axes_) {
+    if (!candidate.contains(name)) throw_invalid(cat("start has no value for the axis ", quote(name)));
+    const auto found = std::ranges::find(values, candidate.at(name));
+    if (found == values.end())
+      throw_invalid(cat("start has ", name, "=", candidate.at(name), ", which is not in the space"));
+    point.push_back(static_cast<std::size_t>(found - values.begin()));
+  }
+  return number_at(point);
+}
+
+SearchSpace::Point SearchSpace::point_of(std::size_t candidate) const {
+  Point point;
   for (const TuneAxis& axis : axes_) {
-    values.push_back(axis.values[candidate % axis.values.size()]);
+    point.push_back(candidate % axis.values.size());
     candidate /= axis.values.size();
   }
-  return values;
+  return point;
+}
+
+std::size_t SearchSpace::number_at(const Point& point) const {
+  std::size_t number = 0;
+  for (std::size_t axis = axes_.size(); axis-- > 0;) number = number * axes_[axis].values.size() + point[axis];
+  return number;
+}
+
+SearchSpace::Point SearchSpace::extents() const {
+  Point sizes;
+  for (const TuneAxis& axis : axes_) sizes.push_back(axis.values.size());
+  return sizes;
 }
 
 Choice SearchSpace::choice_of(const Strings& names, const std::vector<int>& values) const {

@@ -14,7 +14,7 @@ class SearchSpace {
  public:
   static constexpr std::uint64_t kMostCandidates = 1'000'000;
 
-  // Throws kInvalidArgument or LimitError. The axes must outlive it.
+  // Throws kInvalidArgument or LimitError.
   explicit SearchSpace(const std::vector<TuneAxis>& axes);
 
   [[nodiscard]] std::size_t size() const { return size_; }
@@ -22,11 +22,19 @@ class SearchSpace {
   // The same in whatever order the axes and their values were written.
   [[nodiscard]] Digest digest() const;
   [[nodiscard]] std::vector<int> values_of(std::size_t candidate) const;
+  // Throws kInvalidArgument unless it has one of each axis's values, and no more.
+  [[nodiscard]] std::size_t number_of(const std::map<std::string, int>& candidate) const;
+  // For each axis, the place of the candidate's value among that axis's, from the smallest.
+  using Point = std::vector<std::size_t>;
+  [[nodiscard]] Point point_of(std::size_t candidate) const;
+  [[nodiscard]] std::size_t number_at(const Point& point) const;
+  // How many values each axis has.
+  [[nodiscard]] Point extents() const;
   // `names` are this space's, in any order.
   [[nodiscard]] Choice choice_of(const Strings& names, const std::vector<int>& values) const;
 
  private:
-  const std::vector<TuneAxis>& axes_;
+  std::vector<TuneAxis> axes_;  // with their values sorted
   std::size_t size_ = 1;
 };
 

@@ -2,6 +2,7 @@
 
 #include "hipjit/tune/choice_entry.h"
 #include "hipjit/tune/device_lease.h"
+#include "hipjit/tune/wait_notice.h"
 
 namespace hipjit {
 namespace {
@@ -15,23 +16,32 @@ class Tuner {
         of_program_(of_program),
         answer_{.request = request_for_choice(engine, program, job)} {}
 
+  // Null if tuning is off, nothing is stored, and the job has a start.
   EntryPtr get(OwnChoices& of_jit) {
-    if (EntryPtr own = of_program_.find(request_.query.program)) return own;
+    EntryPtr own = of_program_.find(request_.query.program);
+    if (own && is_careful_enough(*own, request_.query)) return own;
     EntryPtr entry = engine_.config.tune == TuneMode::kAgain ? tune_again(of_jit) : find_or_tune();
-    if (engine_.recorder.is_on() && entry->is_cacheable) engine_.recorder.record_choice(*entry);
+    if (entry && engine_.recorder.is_on() && entry->is_cacheable) engine_.recorder.record_choice(*entry);
     return entry;
   }
 
  private:
   EntryPtr find_or_tune() {
-    const auto before_waiting = [this] {
+    std::optional<WaitNotice> notice;
+    const auto before_waiting = [&] {
       find_compiler();
       refuse_inside_trial();
+      notice.emplace(engine_.log, cat("waiting for another thread, process or machine that is tuning ", describe()));
+    };
+    const auto make = [&] {
+      notice.reset();
+      return tune();
     };
     engine_.get_or_make(answer_, {.may_make = engine_.config.tune != TuneMode::kOff,
                                   .longest_wait = kLongestTuning,
                                   .before_waiting = before_waiting,
-                                  .make = [this] { return tune(); }});
+                                  .make = make});
+    if (!answer_.entry && job_.start) return nullptr;
     if (!answer_.entry) {
       throw Error(ErrorCode::kNotCached, cat(describe(), " is not tuned, and HIPJIT_TUNE is off: ", why_it_missed()));
     }
@@ -62,16 +72,39 @@ class Tuner {
     if (engine_.log.shows(LogLevel::kInfo))
       engine_.log.write(LogLevel::kInfo, cat("tuning ", describe(), ": ", why_it_missed()));
     const auto start = Clock::now();
-    SearchResult result = search(engine_, job_);
+    const Digest space = space_key(engine_, program_, job_);
+    ChoiceDependencies dependencies(engine_, program_, request_);
+    SearchResult result =
+        search(engine_, job_, first_candidates(space), [&](const Provenance& from) { dependencies.add(from); });
+    result.choice.method.value().space = space;
     const auto time = std::chrono::ceil<std::chrono::microseconds>(Clock::now() - start);
     const std::string best = describe_candidate(result.choice.axes, result.choice.best.values);
     engine_.log.trace(
         {.category = "tune", .name = std::string(job_.id), .start = start, .details = {{"choice", best}}});
     engine_.log.write(LogLevel::kInfo, cat("tuned ", describe(), " in ", time.count() / 1000, " ms: ", best));
-    for (const Outcome& outcome : result.winner.deferred.outcomes) engine_.recorder.record(outcome);
-    EntryPtr entry = make_choice_entry(engine_, program_, request_, result, time);
+    for (const Outcome& outcome : result.winners_requests) engine_.recorder.record(outcome);
+    const std::shared_ptr<Entry> entry = make_choice_entry(request_, result.choice, dependencies.all(), time);
+    if (const auto& cause = result.why_incomplete ? result.why_incomplete : dependencies.why_unknown) {
+      entry->is_cacheable = false;
+      engine_.log.warn_once(entry->program.hex(), cat(quote(job_.id), " is tuned again for each Program: ", *cause));
+    }
     if (!entry->is_cacheable || !answers(*entry, request_.query, engine_.digests)) of_program_.keep(entry);
     return entry;
+  }
+
+  // The application's start, and then what has won in this space under other ids, the latest first.
+  std::vector<std::size_t> first_candidates(const Digest& space) {
+    constexpr std::size_t kMostStored = 4;
+    std::vector<std::size_t> first;
+    engine_.visit_index(space_index(space), [&](const Entry& entry) {
+      const StoredChoice stored = choice_in(entry);
+      std::map<std::string, int> values;
+      for (std::size_t i = 0; i < stored.axes.size(); ++i) values[stored.axes[i]] = stored.best.values[i];
+      const std::size_t number = job_.space.number_of(values);
+      if (first.size() < kMostStored && !is_among(number, first)) first.push_back(number);
+    });
+    if (job_.start) first.insert(first.begin(), *job_.start);
+    return first;
   }
 
   void find_compiler() {
@@ -101,7 +134,9 @@ class Tuner {
 
 Choice choose(Engine& engine, const ProgramDefinition& program, const TuneJob& job, OwnChoices& of_jit,
               OwnChoices& of_program) {
-  const StoredChoice stored = choice_in(*Tuner(engine, program, job, of_program).get(of_jit));
+  const EntryPtr entry = Tuner(engine, program, job, of_program).get(of_jit);
+  if (!entry) return job.space.choice_of(job.space.names(), job.space.values_of(job.start.value()));
+  const StoredChoice stored = choice_in(*entry);
   return job.space.choice_of(stored.axes, stored.best.values);
 }
 

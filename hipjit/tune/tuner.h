@@ -24,8 +24,8 @@ class OwnChoices {
   std::map<Digest, EntryPtr> by_program_ HIPJIT_GUARDED_BY(mutex_);
 };
 
-// `of_jit` gets the choices that are made under HIPJIT_TUNE=again. `of_program` gets those whose code cannot be cached,
-// or was loaded before a header changed.
+// `of_jit` gets the choices that are made under HIPJIT_TUNE=again. `of_program` gets those that cannot be stored,
+// or whose code was loaded before a header changed.
 Choice choose(Engine& engine, const ProgramDefinition& program, const TuneJob& job, OwnChoices& of_jit,
               OwnChoices& of_program);
 

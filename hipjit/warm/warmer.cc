@@ -78,14 +78,13 @@ class Warmer {
     return !engine_.config.no_compile && engine_.compilers.try_find(vendor_of(target.name()));
   }
 
-  // It goes where code for its target goes. A choice that the cache has is at least as new.
+  // It goes where code for its target goes.
   void add_choice(const EntryPtr& choice) {
     const auto is_for_it = [&](const Task& task) {
       return runs_on(task.target, choice->target) || serves(choice->target, task.target);
     };
     if (!options_.targets.empty() && std::ranges::none_of(tasks_, is_for_it)) return;
-    engine_.add(choice);
-    upload_if_local(choice, Origin::kDisk);
+    if (engine_.add_choice(choice)) upload_if_local(choice, Origin::kDisk);
     const CompilerPtr compiler = engine_.compilers.try_find(vendor_of(choice->target));
     if (compiler && compiler->identity != choice->compiler) {
       engine_.log.warn_once("choices",

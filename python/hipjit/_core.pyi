@@ -2,11 +2,26 @@
 
 from collections.abc import Callable, Sequence
 
+from hipjit._layouts import Layouts
 from hipjit._results import Binary, Counters, Explanation, KernelInfo, WarmReport
+from hipjit._tuning import Choice, Settings, Space, Trial
 
 version: str
 
 def use_rocm(folder: bytes) -> None: ...
+def dtype_pointed_to(type: str, /) -> str | None: ...
+def tune(
+    program: Program,
+    device: Device,
+    id: str,
+    space: Space,
+    prepare: Callable[[Choice], Trial | None],
+    settings: Settings,
+    /,
+) -> Choice: ...
+def will_write(device: Device, array: object, /) -> None: ...
+def summarize_arguments(arguments: tuple[object, ...], /) -> tuple[bytes, Sequence[object]]: ...
+def describe_array(value: object, /) -> tuple[str, str, int] | None: ...
 
 class Kernel:
     """A kernel that is loaded on a device. Call it to launch it."""
@@ -18,12 +33,13 @@ class Kernel:
         *arguments: object,
         shared_bytes: int = 0,
         stream: object = None,
+        cluster: int | Sequence[int] = 1,
         cooperative: bool = False,
     ) -> None:
         """Checks the arguments against the kernel's parameters, and queues it. `grid` counts blocks.
 
-        Without `stream`, it goes to the current stream of PyTorch or CuPy, if it is given their arrays. With any other
-        library's, and on the host, the call waits for the kernel. `shared_bytes` is dynamic shared memory.
+        Without `stream`, it goes to the current stream of PyTorch or CuPy. With any other library's arrays, and on the
+        host, the call waits for the kernel. `shared_bytes` is dynamic shared memory. An empty grid launches nothing.
         """
 
     def occupancy(self, block: int | Sequence[int], shared_bytes: int = 0) -> int:
@@ -36,8 +52,19 @@ class Kernel:
     def info(self) -> KernelInfo:
         """What the compiled code says of it."""
 
+    @property
+    def _device(self) -> str: ...
+    @property
+    def _parameters(self) -> list[tuple[bool, bool, str | None, int]]: ...
+    @property
+    def _code_digest(self) -> str: ...
+    @property
+    def _state(self) -> int: ...
+
 class Config:
     def __init__(self, settings: dict[str, bytes], packs: list[bytes] | None, /) -> None: ...
+    @property
+    def device(self) -> str: ...
 
 class Source:
     @staticmethod
@@ -59,25 +86,13 @@ class Jit:
 
 class Program:
     def compile(self, target: str, names: list[str], /) -> Binary: ...
+    def compile_for(self, device: Device, names: list[str], /) -> Binary: ...
     def lookup(self, target: str, names: list[str], /) -> Binary | None: ...
     def why(self, target: str, names: list[str], /) -> Explanation: ...
-    def kernel(self, device: Device, name: str, /) -> Kernel: ...
-    def try_kernel(self, device: Device, name: str, /) -> Kernel | None: ...
+    def kernel(self, device: Device, name: str, layouts: Layouts, /) -> Kernel: ...
+    def try_kernel(self, device: Device, name: str, layouts: Layouts, /) -> Kernel | None: ...
     def module(self, device: Device, names: list[str], /) -> Module: ...
     def link(self, others: list[Program], /) -> Program: ...
-    def tune(
-        self,
-        device: Device,
-        id: str,
-        space: list[tuple[str, list[int]]],
-        prepare: Callable[[dict[str, int]], Callable[[], object] | None],
-        check: Callable[[dict[str, int]], object] | None,
-        reset: Callable[[], object] | None,
-        progress: Callable[[int, int], object] | None,
-        budget: int,
-        milliseconds: int | None,
-        seed: int,
-    ) -> dict[str, int]: ...
 
 class Device:
     @staticmethod
@@ -91,7 +106,7 @@ class Device:
     def synchronize(self) -> None: ...
 
 class Module:
-    def kernel(self, device: Device, name: str, /) -> Kernel: ...
+    def kernel(self, device: Device, name: str, layouts: Layouts, /) -> Kernel: ...
     def variable(self, name: str, /) -> Memory: ...
 
 class Memory:

@@ -34,3 +34,10 @@ class LimitError(Error):
 
 class ArgumentError(Error, TypeError):
     """A kernel cannot take the arguments that it was called with. Nothing was launched."""
+
+
+class TracedLaunchError(Error):
+    """A tracer would have left the launch out. It is private: an operator catches it, and goes to the dispatcher."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "unsupported")

@@ -11,102 +11,19 @@
 #include "hipjit/base/text.h"
 #include "hipjit/launch/device_state.h"
 #include "hipjit/stream.h"
-#include "python/src/dlpack_exchange.h"
 #include "python/src/errors.h"
-#include "python/src/gil.h"
+#include "python/src/helpers.h"
+#include "python/src/tensors.h"
 
 namespace hipjit::python {
 namespace {
 
 namespace device = nb::device;
 
-// A library's class of arrays. hipjit imports no library: until the application has, it has no such arrays.
-class ArrayClass {
- public:
-  ArrayClass(const char* module, const char* name) : module_(module), name_(name) {}
-
-  bool includes(nb::handle value) {
-    if (!type_.is_valid()) {
-      const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), module_);
-      if (module.is_valid()) type_ = nb::getattr(module, name_, nb::handle()).release();
-    }
-    return type_.is_valid() && PyObject_TypeCheck(value.ptr(), reinterpret_cast<PyTypeObject*>(type_.ptr())) != 0;
-  }
-
-  // Valid only after includes() has returned true.
-  [[nodiscard]] nb::handle type() const { return type_; }
-
- private:
-  const char* module_;
-  const char* name_;
-  nb::handle type_;  // never released, since Python may be gone before this is
-};
-
-ArrayClass torch_tensors("torch", "Tensor");
-ArrayClass cupy_arrays("cupy", "ndarray");
-ArrayClass numpy_arrays("numpy", "ndarray");
-
-// Looks the member up once. It is never released. None if the module lacks it.
-nb::handle member_of(nb::handle& kept, const char* module, const char* name) {
-  if (!kept.is_valid()) kept = nb::getattr(nb::module_::import_(module), name, nb::none()).release();
-  return kept;
-}
-
-void* pointer_from(nb::handle number) {
-  return reinterpret_cast<void*>(nb::cast<std::uintptr_t>(number));  // NOLINT(performance-no-int-to-ptr)
-}
-
-// A dimension of one element may have any stride.
-void read_layout(std::span<const std::int64_t> shape, const std::int64_t* strides, std::int64_t item, Array& array) {
-  array.is_empty = std::ranges::find(shape, 0) != shape.end();
-  array.has_one_element = std::ranges::count(shape, 1) == std::ssize(shape);
-  for (std::size_t i = shape.size(); i-- > 0 && strides != nullptr && !array.is_empty; item *= shape[i]) {
-    array.is_contiguous &= shape[i] == 1 || strides[i] == item;
-  }
-}
-
-Array read_capsule(nb::handle capsule) {
-  Array array;
-  // Only a failed import tells that the array is read-only. It leaves the capsule as it was.
-  if (nb::ndarray<> writable; nb::try_cast(capsule, writable, /*convert=*/false)) {
-    array.exported = nb::ndarray<nb::ro>(writable);
-  } else {
-    array.is_read_only = true;
-    if (!nb::try_cast(capsule, array.exported, /*convert=*/false))
-      throw Refusal("an array that DLPack cannot describe");
-  }
-  const auto& exported = array.exported;
-  array.data = const_cast<void*>(exported.data());
-  array.dtype = exported.dtype();
-  array.device = {.device_type = exported.device_type(), .device_id = exported.device_id()};
-  read_layout({exported.shape_ptr(), exported.ndim()}, exported.stride_ptr(), 1, array);
-  return array;
-}
-
-// Tensor.__dlpack__ is written in Python, takes several microseconds, and refuses a tensor that needs a gradient.
-Array view_tensor(nb::handle tensor) {
-  static const DlpackExchange* const kExchange = DlpackExchange::of(torch_tensors.type());
-  static nb::handle to_dlpack;
-  if (kExchange == nullptr) return read_capsule(member_of(to_dlpack, "torch.utils.dlpack", "to_dlpack")(tensor));
-  nb::dlpack::dltensor view;
-  if (kExchange->view(tensor.ptr(), &view) != 0) throw nb::python_error();
-  Array array{
-      .data = static_cast<std::byte*>(view.data) + view.byte_offset, .dtype = view.dtype, .device = view.device};
-  read_layout({view.shape, static_cast<std::size_t>(view.ndim)}, view.strides, 1, array);
-  return array;
-}
-
-Array read_tensor(nb::handle tensor) {
-  Array array = view_tensor(tensor);
-  // These views change the values and not the memory. A negated one comes from the imaginary part of a conjugate, so it
-  // is contiguous only if it has one element.
-  const bool is_complex = has_code(*array.dtype, DtypeCode::Complex);
-  if ((is_complex && nb::cast<bool>(tensor.attr("is_conj")())) ||
-      (array.has_one_element && nb::cast<bool>(tensor.attr("is_neg")()))) {
-    throw Refusal("a tensor that is conjugated or negated lazily; use resolve_conj() and resolve_neg()");
-  }
-  return array;
-}
+constinit Member torch_tensors("torch", "Tensor");
+constinit Member cupy_arrays("cupy", "ndarray");
+constinit Member numpy_arrays("numpy", "ndarray");
+constinit Member jax_arrays("jax", "Array");
 
 // DLPack calls CUDA's default stream 1, and HIP's 0.
 nb::object dlpack_stream(nb::handle value, const Queue& queue) {
@@ -143,29 +60,22 @@ std::optional<Dtype> dtype_of_typestr(const std::string& typestr) {
   return make_dtype(kCodes.at(kind), parse_number(typestr.substr(2)).value_or(0));
 }
 
-// numpy has one object for each of its types, and spelling one is slow.
-std::optional<Dtype> dtype_of_numpy_type(nb::object type) {
-  static nb::handle last_type;
-  static std::optional<Dtype> last_dtype;
-  if (type.is(last_type)) return last_dtype;
-  const auto dtype = last_dtype = dtype_of_typestr(nb::cast<std::string>(type.attr("str")));
-  std::exchange(last_type, type.release()).dec_ref();
-  return dtype;
-}
-
-// CuPy's attributes are far cheaper than DLPack. Empty for a dtype that only DLPack names, such as bfloat16.
-std::optional<Array> read_cupy_array(nb::handle value) {
-  static nb::handle is_hip;
-  const auto dtype = dtype_of_numpy_type(value.attr("dtype"));
-  if (!dtype) return std::nullopt;
-  const bool is_rocm = nb::cast<bool>(member_of(is_hip, "cupy.cuda.runtime", "is_hip"));
+// CuPy's attributes are far cheaper than DLPack.
+Array read_cupy_array(nb::handle value) {
+  static constinit Member is_hip("cupy.cuda.runtime", "is_hip");
   const nb::object memory = value.attr("data");
-  return Array{.data = pointer_from(memory.attr("ptr")),
-               .dtype = dtype,
-               .device = {.device_type = is_rocm ? device::rocm::value : device::cuda::value,
-                          .device_id = nb::cast<int>(memory.attr("device_id"))},
-               .is_empty = nb::cast<std::size_t>(value.attr("size")) == 0,
-               .is_contiguous = nb::cast<bool>(value.attr("flags").attr("c_contiguous"))};
+  Array array{.data = pointer_from(memory.attr("ptr")),
+              .dtype = dtype_of_numpy_type(value.attr("dtype")),
+              .device = {.device_type = nb::cast<bool>(is_hip.get()) ? device::rocm::value : device::cuda::value,
+                         .device_id = nb::cast<int>(memory.attr("device_id"))}};
+  if (nb::cast<bool>(value.attr("flags").attr("c_contiguous"))) {
+    array.end = nb::cast<std::int64_t>(value.attr("nbytes"));
+  } else {
+    array.set_layout(nb::cast<std::vector<std::int64_t>>(value.attr("shape")),
+                     nb::cast<std::vector<std::int64_t>>(value.attr("strides")).data(), 1,
+                     nb::cast<std::int64_t>(value.attr("itemsize")));
+  }
+  return array;
 }
 
 // The interface does not say which device has the memory, so the driver is asked.
@@ -193,8 +103,8 @@ Array read_cuda_interface(const nb::dict& interface, const Queue& queue) {
               .device = queue.dlpack_device,
               .is_read_only = nb::cast<bool>(nb::bool_(interface["data"][1]))};
   const auto item = parse_number(std::string_view(typestr).substr(std::min<std::size_t>(typestr.size(), 2)));
-  read_layout(shape, strides ? strides->data() : nullptr, static_cast<std::int64_t>(item.value_or(0)), array);
-  if (array.is_empty) return array;
+  array.set_layout(shape, strides ? strides->data() : nullptr, 1, static_cast<std::int64_t>(item.value_or(1)));
+  if (array.is_empty()) return array;
   array.device = device_of_pointer(array.data, queue);
   const nb::object stream = optional_field("stream");
   // The interface calls the default stream 1.
@@ -209,24 +119,118 @@ Array read_cuda_interface(const nb::dict& interface, const Queue& queue) {
 
 // Through the buffer protocol, since DLPack cannot describe an array of structs.
 Array read_numpy_array(nb::handle value) {
-  if (nb::cast<bool>(value.attr("dtype").attr("hasobject"))) throw Refusal("an array of Python objects");
-  nb::object view = nb::module_::import_("builtins").attr("memoryview")(value);
-  const auto is_true = [&](const char* name) { return nb::cast<bool>(view.attr(name)); };
-  const auto format = nb::cast<std::string>(view.attr("format"));
-  if (format.starts_with('>') || format.starts_with('!')) throw Refusal("an array in the other byte order");
-  Array array{.dtype = dtype_of_format(format, nb::cast<std::size_t>(view.attr("itemsize"))),
-              .device = {.device_type = device::cpu::value, .device_id = 0},
-              .is_empty = nb::cast<std::size_t>(view.attr("nbytes")) == 0,
-              .is_contiguous = is_true("c_contiguous"),
-              .is_read_only = is_true("readonly")};
-  if (array.is_contiguous && !array.is_empty) {
-    array.data = const_cast<void*>(nb::cast<nb::ndarray<nb::ro>>(view.attr("cast")("B")).data());
-  }
-  array.memoryview = std::move(view);
+  Array array{.dtype = dtype_of_numpy_type(value.attr("dtype")),
+              .device = {.device_type = device::cpu::value, .device_id = 0}};
+  Py_buffer view;
+  if (PyObject_GetBuffer(value.ptr(), &view, PyBUF_STRIDES) != 0) throw nb::python_error();
+  array.data = view.buf;
+  array.is_read_only = view.readonly != 0;
+  array.set_layout({view.shape, static_cast<std::size_t>(view.ndim)}, view.strides, 1, view.itemsize);
+  PyBuffer_Release(&view);
   return array;
 }
 
+// Calls `read`. What a library raises there becomes a Refusal of one sentence.
+std::optional<Array> refusing_on_error(nb::handle value, const auto& read) try {
+  return read();
+} catch (const nb::python_error& error) {
+  static constinit Member own_errors("hipjit._errors", "Error");
+  if (!error.matches(PyExc_Exception) || error.matches(own_errors.get())) throw;
+  const std::string cause = nb::str(error.value()).c_str();
+  throw Refusal(cat("a ", type_of(value), " that cannot be passed on: ", cause.substr(0, cause.find('\n'))));
+}
+
 }  // namespace
+
+void Array::set_layout(std::span<const std::int64_t> shape, const std::int64_t* strides, std::int64_t unit,
+                       std::int64_t item_bytes) {
+  if (std::ranges::find(shape, 0) != shape.end()) return;
+  end = item_bytes;
+  std::int64_t dense = item_bytes;
+  for (std::size_t i = shape.size(); i-- > 0; dense *= shape[i]) {
+    const std::int64_t stride = strides != nullptr ? strides[i] * unit : dense;
+    is_contiguous &= shape[i] == 1 || stride == dense;  // a dimension of one element may have any stride
+    (stride < 0 ? begin : end) += stride * (shape[i] - 1);
+  }
+}
+
+KnownMemory Array::memory(nb::handle value) const {
+  static constinit Member owner_of("hipjit._libraries", "owner_of");
+  const auto owner = [find = share(owner_of(value))]() -> std::shared_ptr<const void> {
+    const HeldGil gil;
+    nb::object keeper = call(*find);
+    return keeper.is_none() ? nullptr : share(std::move(keeper));
+  };
+  return {
+      .range = {static_cast<std::byte*>(data) + begin, static_cast<std::size_t>(end - begin), element_type_of(dtype)},
+      .owner = owner};
+}
+
+Array read_capsule(nb::handle capsule) {
+  Array array;
+  // Only a failed import tells that the array is read-only. It leaves the capsule as it was.
+  if (nb::ndarray<> writable; nb::try_cast(capsule, writable, /*convert=*/false)) {
+    array.exported = nb::ndarray<nb::ro>(writable);
+  } else {
+    array.is_read_only = true;
+    if (!nb::try_cast(capsule, array.exported, /*convert=*/false))
+      throw Refusal("an array that DLPack cannot describe");
+  }
+  const auto& exported = array.exported;
+  array.data = const_cast<void*>(exported.data());
+  array.dtype = exported.dtype();
+  array.device = {.device_type = exported.device_type(), .device_id = exported.device_id()};
+  array.set_layout({exported.shape_ptr(), exported.ndim()}, exported.stride_ptr(), size_of(*array.dtype),
+                   size_of(*array.dtype));
+  return array;
+}
+
+// numpy has one object for each of its types, and spelling one is slow.
+std::optional<Dtype> dtype_of_numpy_type(nb::object type) {
+  static nb::handle last_type;
+  static std::optional<Dtype> last_dtype;
+  if (type.is(last_type)) return last_dtype;
+  const auto typestr = nb::cast<std::string>(type.attr("str"));
+  if (nb::cast<bool>(type.attr("hasobject"))) throw Refusal("an array of Python objects");
+  if (typestr.starts_with('>')) throw Refusal("an array in the other byte order");
+  // numpy's codes do not tell the types of ml_dtypes apart.
+  const bool is_numpys_own = nb::cast<int>(type.attr("isbuiltin")) != 2;
+  const auto dtype =
+      is_numpys_own ? dtype_of_typestr(typestr) : narrow_dtype_named(nb::cast<std::string>(type.attr("name")));
+  last_dtype = dtype;
+  std::exchange(last_type, type.release()).dec_ref();
+  return dtype;
+}
+
+Library library_of(nb::handle value) {
+  if (torch_tensors.includes(value)) return Library::kTorch;
+  if (numpy_arrays.includes(value)) return Library::kNumpy;
+  if (cupy_arrays.includes(value)) return Library::kCupy;
+  const nb::handle of_jax = jax_arrays.if_imported();
+  return of_jax.is_valid() && nb::isinstance(value, of_jax) ? Library::kJax : Library::kOther;
+}
+
+nb::object array_in_strided(nb::handle value) {
+  static constinit Member strided("hipjit._libraries", "strided");
+  return value.type().is(strided.get()) ? nb::getattr(value, "array") : nb::object();
+}
+
+// Pinned host memory is in reach of the host and of its vendor's GPUs, and managed memory of all NVIDIA GPUs.
+bool can_reach(const DlpackDevice& from, const DlpackDevice& memory) {
+  const bool is_host = from.device_type == device::cpu::value;
+  switch (memory.device_type) {
+    case device::cpu::value:
+      return is_host;
+    case device::cuda_host::value:
+      return is_host || from.device_type == device::cuda::value;
+    case device::rocm_host::value:
+      return is_host || from.device_type == device::rocm::value;
+    case device::cuda_managed::value:
+      return from.device_type == device::cuda::value;
+    default:
+      return memory.device_type == from.device_type && memory.device_id == from.device_id;
+  }
+}
 
 DlpackDevice dlpack_device_of(const Device& device) {
   if (device.id().starts_with("host")) return {.device_type = device::cpu::value, .device_id = 0};
@@ -250,32 +254,26 @@ std::string name_of(const DlpackDevice& device) {
   }
 }
 
-std::optional<void*> current_stream_of(nb::handle value, int ordinal) {
-  static nb::handle of_torch;
-  static nb::handle of_cupy;
-  if (torch_tensors.includes(value)) {
-    // What Triton calls too: torch.cuda.current_stream() costs as much as a launch. A build for the CPU lacks it.
-    const nb::handle get = member_of(of_torch, "torch._C", "_cuda_getCurrentRawStream");
-    return get.is_none() ? std::nullopt : std::optional(pointer_from(get(ordinal)));
-  }
-  if (!cupy_arrays.includes(value)) return std::nullopt;
-  return pointer_from(member_of(of_cupy, "cupy.cuda", "get_current_stream")(ordinal).attr("ptr"));
+std::optional<Array> peek_at_array(nb::handle value, Library library) {
+  if (library == Library::kTorch) return read_tensor(value);
+  return refusing_on_error(value, [&]() -> std::optional<Array> {
+    if (library == Library::kNumpy) return read_numpy_array(value);
+    return library == Library::kCupy ? std::optional(read_cupy_array(value)) : std::nullopt;
+  });
 }
 
-std::optional<Array> read_array(nb::handle value, const Queue& queue) try {
-  if (torch_tensors.includes(value)) return read_tensor(value);
-  if (numpy_arrays.includes(value)) return read_numpy_array(value);
-  if (queue.is_arrays_own && cupy_arrays.includes(value)) {
-    if (std::optional<Array> array = read_cupy_array(value)) return array;
+std::optional<Array> read_array(nb::handle value, Library library, const Queue& queue) {
+  if (library == Library::kTorch || library == Library::kNumpy || (library == Library::kCupy && queue.is_arrays_own)) {
+    return peek_at_array(value, library);
   }
-  if (nb::hasattr(value, "__dlpack__")) return read_dlpack(value, queue);
-  if (const nb::object interface = optional_attribute(value, "__cuda_array_interface__"); !interface.is_none()) {
-    return read_cuda_interface(nb::cast<nb::dict>(interface), queue);
-  }
-  return std::nullopt;
-} catch (const nb::python_error& error) {
-  if (!error.matches(PyExc_Exception)) throw;
-  throw Refusal(cat("a ", type_of(value), " that cannot be passed on: ", nb::str(error.value()).c_str()));
+  static constinit Member jax_tracers("jax.core", "Tracer");
+  if (jax_tracers.includes(value)) throw Refusal("a value that JAX is tracing; use hipjit.jax.call");
+  return refusing_on_error(value, [&]() -> std::optional<Array> {
+    if (nb::hasattr(value, "__dlpack__")) return read_dlpack(value, queue);
+    const nb::object interface = optional_attribute(value, "__cuda_array_interface__");
+    return interface.is_none() ? std::nullopt
+                               : std::optional(read_cuda_interface(nb::cast<nb::dict>(interface), queue));
+  });
 }
 
 }  // namespace hipjit::python

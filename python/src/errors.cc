@@ -58,6 +58,15 @@ void translate_errors() {
 }
 
 void rethrow_for_library(nb::python_error& raised) {
+  if (!raised.matches(PyExc_Exception)) {
+    raised.restore();
+    throw Interruption();
+  }
+  // PyTorch's is no MemoryError, and CuPy's is.
+  if (raised.matches(PyExc_MemoryError) || type_of(raised.value()).ends_with("OutOfMemoryError")) {
+    const std::string cause = nb::str(raised.value()).c_str();
+    throw Error(ErrorCode::kOutOfMemory, cause.empty() ? "out of memory" : cause.substr(0, cause.find('\n')));
+  }
   if (!raised.matches(error_class("Error"))) throw std::move(raised);
   const nb::handle value = raised.value();
   const auto* name = std::ranges::find(kCodeNames, nb::cast<std::string>(value.attr("code")));

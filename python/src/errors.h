@@ -6,12 +6,15 @@
 #include <string>
 #include <string_view>
 
+#include "hipjit/base/interruption.h"
+
 namespace hipjit::python {
 
 namespace nb = nanobind;
 
-// What a signal handler raised. A python_error can be raised in Python only once, and this any number of times.
-struct Interruption : std::exception {
+// What a signal handler raised, or another exception that is no failure. A python_error can be raised in Python only
+// once, and this any number of times.
+struct Interruption : Interrupted {
   nb::python_error raised;
 };
 

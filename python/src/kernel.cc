@@ -1,185 +1,215 @@
 #include "python/src/kernel.h"
 
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+
 #include <algorithm>
 #include <cstring>
-#include <limits>
 #include <utility>
 
 #include "hipjit/base/text.h"
 #include "hipjit/code/signature.h"
 #include "hipjit/error.h"
-#include "hipjit/launch/function.h"
-#include "python/src/errors.h"
-#include "python/src/gil.h"
+#include "hipjit/launch/launch_observer.h"
+#include "python/src/helpers.h"
+#include "python/src/streams.h"
+#include "python/src/tensors.h"
 #include "python/src/values.h"
 
 namespace hipjit::python {
 namespace {
 
 using Kind = Parameter::Kind;
-namespace device = nb::device;
 
-thread_local std::optional<void*> default_stream;
-
-void* to_stream(nb::handle stream) {
-  nb::object number = nb::borrow(stream);
-  if (PyLong_Check(stream.ptr())) {
-    // An integer is the stream's handle itself.
-  } else if (nb::hasattr(stream, "cuda_stream")) {  // PyTorch
-    number = stream.attr("cuda_stream");
-  } else if (nb::hasattr(stream, "__cuda_stream__")) {
-    number = stream.attr("__cuda_stream__")()[1];
-  } else if (nb::hasattr(stream, "ptr") && nb::hasattr(stream, "synchronize")) {  // CuPy
-    number = stream.attr("ptr");
-  }
-  std::uintptr_t handle = 0;
-  if (PyBool_Check(number.ptr()) || !nb::try_cast(number, handle, /*convert=*/false)) {
-    throw Error(
-        ErrorCode::kInvalidArgument,
-        cat("stream must be a stream of PyTorch or CuPy, or a stream's handle, not ", nb::repr(stream).c_str()));
-  }
-  return reinterpret_cast<void*>(handle);  // NOLINT(performance-no-int-to-ptr)
-}
-
-// Pinned host memory is in reach of the host and of its vendor's GPUs, and managed memory of all NVIDIA GPUs.
-bool can_reach(const DlpackDevice& from, const DlpackDevice& memory) {
-  const bool is_host = from.device_type == device::cpu::value;
-  switch (memory.device_type) {
-    case device::cpu::value:
-      return is_host;
-    case device::cuda_host::value:
-      return is_host || from.device_type == device::cuda::value;
-    case device::rocm_host::value:
-      return is_host || from.device_type == device::rocm::value;
-    case device::cuda_managed::value:
-      return from.device_type == device::cuda::value;
-    default:
-      return memory.device_type == from.device_type && memory.device_id == from.device_id;
-  }
-}
+// No load or store of a GPU needs more.
+constexpr std::uint32_t kLargestAlignment = 16;
 
 bool is_void_pointer(nb::handle value) {
-  return nb::isinstance(value, nb::module_::import_("ctypes").attr("c_void_p"));
+  static constinit Member void_pointers("ctypes", "c_void_p");
+  return void_pointers.includes(value);
 }
+
+void check_alignment(const Array& array, std::uint32_t alignment) {
+  if (reinterpret_cast<std::uintptr_t>(array.data) % alignment != 0) {
+    throw Refusal(cat("an array that is not aligned to ", alignment, " bytes"));
+  }
+}
+
+[[noreturn]] void refuse_dtype(const Array& array, const Dtype& wanted) {
+  throw Refusal(
+      cat("an array of ", array.dtype ? name_of(*array.dtype) : "another type", ", not of ", name_of(wanted)));
+}
+
+bool is_empty_grid(const Dim3& grid) { return std::min({grid.x, grid.y, grid.z}) == 0; }
 
 }  // namespace
 
-PythonKernel::PythonKernel(Kernel<> launched, const Device& on)
+// What a launch must do about its arrays.
+struct PythonKernel::Arrays {
+  explicit Arrays(std::size_t most) : written(most) {}
+
+  detail::Scratch<nb::handle, 16> written;  // PyTorch's
+  std::size_t written_count = 0;
+  std::vector<nb::ndarray<nb::ro>> exported;
+  std::vector<nb::object> to_keep;  // until the kernel has run
+  LaunchObserver* const tuner = LaunchObserver::current();
+  std::vector<KnownMemory> for_tuner;
+};
+
+PythonKernel::PythonKernel(Kernel<> launched, const Device& on, nb::object of_source)
     : kernel(std::move(launched)),
       device(on),
+      layouts(std::move(of_source)),
       dlpack_device_(dlpack_device_of(on)),
-      is_host_(dlpack_device_.device_type == device::cpu::value) {
+      is_host_(dlpack_device_.device_type == nb::device::cpu::value) {
   for (const ArgumentInfo& argument : kernel.info().arguments) {
-    parameters_.emplace_back(argument);
+    parameters.emplace_back(argument);
     packed_size_ = std::max(packed_size_, std::size_t{argument.offset} + argument.size);
   }
 }
 
-void PythonKernel::launch(LaunchConfig config, const nb::args& arguments, nb::handle stream) const {
+void PythonKernel::launch(LaunchConfig config, std::span<const nb::handle> arguments, nb::handle stream) const {
   detail::Access::state(kernel)->signature_check.check_count(arguments.size());
-  const StreamChoice chosen = choose_stream(arguments, stream);
+  detail::Scratch<Given, 32> storage(arguments.size());
+  const std::span given(storage.data(), arguments.size());
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    given[i] = {.value = arguments[i], .library = Library::kOther, .is_strided = false};
+    if (parameters[i].kind == Kind::kValue || arguments[i].is_none()) continue;
+    // The wrapper keeps its array alive.
+    if (const nb::object array = array_in_strided(arguments[i]))
+      given[i] = {.value = array, .library = {}, .is_strided = true};
+    given[i].library = library_of(given[i].value);
+  }
+  const StreamChoice chosen = choose_stream(given, stream);
   const Queue queue{.device = device,
                     .dlpack_device = dlpack_device_,
                     .stream = chosen.stream,
                     .is_arrays_own = chosen.is_arrays_own};
   detail::Scratch<std::byte, 512> packed(packed_size_);
   std::fill_n(packed.data(), packed_size_, std::byte{});
-  std::vector<Array> arrays;
-  arrays.reserve(parameters_.size());
-  for (std::size_t i = 0; i < parameters_.size(); ++i) {
+  Arrays arrays(given.size());
+  for (std::size_t i = 0; i < given.size(); ++i) {
     try {
-      write_argument(arguments[i], parameters_[i], queue, packed.data() + parameters_[i].offset, arrays);
+      write_argument(given[i], parameters[i], queue, packed.data() + parameters[i].offset, arrays);
     } catch (const Refusal& refusal) {
       throw_wrong_argument(kernel.info(), i, refusal.what());
     }
   }
+  if (is_empty_grid(config.grid)) return;
   config.stream = chosen.stream;
-  const ReleasedGil released;
-  kernel.launch_packed(config, {packed.data(), packed_size_});
-  if (chosen.must_wait) Stream::borrow(device, chosen.stream).synchronize();
+  {
+    const ReleasedGil released;
+    for (const KnownMemory& memory : arrays.for_tuner) arrays.tuner->will_pass(memory);
+    kernel.launch_packed(config, {packed.data(), packed_size_});
+    if (chosen.must_wait) Stream::borrow(device, chosen.stream).synchronize();
+  }
+  if (DefaultStreamScope::current()) return;  // a trial's writes are undone, and tuning waits for it
+  bump_versions({arrays.written.data(), arrays.written_count});
+  if (!is_host_ && !chosen.must_wait) keep_alive(given, stream, chosen.stream, arrays);
 }
 
 // A library frees and reads its arrays in the order of its own stream. Where the kernel cannot join that stream, as for
 // JAX and numpy, only waiting for it is safe.
-PythonKernel::StreamChoice PythonKernel::choose_stream(const nb::args& arguments, nb::handle given) const {
-  if (is_host_ && !given.is_none()) throw Error(ErrorCode::kInvalidArgument, "a launch on the host takes no stream");
-  if (is_host_) return {.stream = default_stream.value_or(nullptr), .must_wait = true};
-  if (!given.is_none()) return {.stream = to_stream(given)};
-  if (default_stream) return {.stream = *default_stream};
+PythonKernel::StreamChoice PythonKernel::choose_stream(std::span<const Given> arguments, nb::handle named) const {
+  if (is_host_ && !named.is_none()) throw Error(ErrorCode::kInvalidArgument, "a launch on the host takes no stream");
+  if (!named.is_none()) return {.stream = to_stream(named)};
+  if (const auto timed = DefaultStreamScope::current()) return {.stream = *timed, .is_arrays_own = true};
+  if (is_host_) return {};
   std::optional<void*> stream;
   bool must_wait = false;
-  nb::handle last_type;
-  for (std::size_t i = 0; i < parameters_.size(); ++i) {
-    const nb::handle value = arguments[i];
-    if (parameters_[i].kind == Kind::kValue || value.is_none() || value.type().is(last_type)) continue;
-    last_type = value.type();
-    const std::optional<void*> own = current_stream_of(value, device.ordinal());
+  Library last = Library::kOther;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Given& each = arguments[i];
+    if (parameters[i].kind == Kind::kValue || each.value.is_none() || (each.library == last && last != Library::kOther))
+      continue;
+    last = each.library;
+    const std::optional<void*> own = current_stream_of(each.library, device.ordinal());
     if (own && stream && own != stream) {
       throw Error(ErrorCode::kInvalidArgument,
                   cat("the arrays that kernel ", kernel.info().name,
                       " is given belong to libraries whose current streams differ; say which one to use with stream="));
     }
     if (own) stream = own;
-    must_wait |= !own && is_array(value);
+    must_wait |= !own && is_array(each.value);
   }
+  if (!stream && !must_wait) stream = current_stream_on(device);
   return {.stream = stream.value_or(nullptr), .must_wait = must_wait, .is_arrays_own = true};
 }
 
-void PythonKernel::write_argument(nb::handle value, const Parameter& parameter, const Queue& queue, std::byte* place,
-                                  std::vector<Array>& arrays) const {
-  if (parameter.kind == Kind::kValue) return write_value(value, parameter, place);
-  if (value.is_none()) return;  // a null pointer
-  if (std::optional<Array> array = read_array(value, queue)) {
-    check_array(*array, parameter);
-    std::memcpy(place, static_cast<const void*>(&array->data), sizeof array->data);
-    arrays.push_back(std::move(*array));
-  } else if (parameter.kind == Kind::kUnknown || is_void_pointer(value)) {
-    write_value(value, Parameter({.size = parameter.size}), place);
-  } else {
-    throw Refusal(cat("a value of type ", type_of(value), "; it takes an array, None or a ctypes.c_void_p"));
+// A library would hand an array's memory out again as soon as its own stream has got that far.
+void PythonKernel::keep_alive(std::span<const Given> arguments, nb::handle named, void* stream, Arrays& arrays) const {
+  static constinit Member torch_streams("torch", "Stream");
+  release_finished_arrays();
+  for (std::size_t i = 0; i < arguments.size() && !named.is_none(); ++i) {
+    const Given& each = arguments[i];
+    if (parameters[i].kind == Kind::kValue || each.value.is_none()) continue;
+    if (each.library == Library::kTorch && torch_streams.includes(named) &&
+        nb::cast<bool>(each.value.attr("is_cuda"))) {
+      each.value.attr("record_stream")(named);
+    } else if (is_array(each.value)) {
+      arrays.to_keep.push_back(nb::borrow(each.value));
+    }
   }
+  keep_until_done(std::move(arrays.to_keep), device, stream);
 }
 
-void PythonKernel::check_array(const Array& array, const Parameter& parameter) const {
-  if (!can_reach(dlpack_device_, array.device)) {
-    throw Refusal(cat("an array on ", name_of(array.device), ", and the kernel is on ", name_of(dlpack_device_)));
+void PythonKernel::write_argument(const Given& given, const Parameter& parameter, const Queue& queue, std::byte* place,
+                                  Arrays& arrays) const {
+  const nb::handle value = given.value;
+  if (parameter.kind == Kind::kValue) return write_value(value, parameter, place);
+  if (value.is_none()) return;  // a null pointer
+  std::optional<Array> array = read_array(value, given.library, queue);
+  if (!array && (parameter.kind == Kind::kUnknown || is_void_pointer(value))) {
+    return write_value(value, Parameter({.size = parameter.size}), place);
   }
-  if (!parameter.can_point_to(array.dtype)) {
-    throw Refusal(cat("an array of ", array.dtype ? name_of(*array.dtype) : "another type", ", not of ",
-                      name_of(*parameter.element)));
+  if (!array) throw Refusal(cat("a value of type ", type_of(value), "; it takes an array, None or a ctypes.c_void_p"));
+  if (!can_reach(dlpack_device_, array->device) && !array->is_empty()) {
+    if (given.library != Library::kTorch || !is_pinned(value)) {
+      throw Refusal(cat("an array on ", name_of(array->device), ", and the kernel is on ", name_of(dlpack_device_)));
+    }
+    arrays.to_keep.push_back(nb::borrow(value));
   }
-  if (array.is_empty) return;
-  if (!array.is_contiguous) throw Refusal("an array that is not contiguous in C's order");
+  check_array(*array, given, parameter);
+  std::memcpy(place, static_cast<const void*>(&array->data), sizeof array->data);
+  if (given.library == Library::kTorch && !parameter.points_to_const)
+    arrays.written.data()[arrays.written_count++] = value;
+  if (arrays.tuner != nullptr) arrays.for_tuner.push_back(array->memory(value));
+  if (array->exported.is_valid()) arrays.exported.push_back(std::move(array->exported));
+}
+
+void PythonKernel::check_array(const Array& array, const Given& given, const Parameter& parameter) const {
+  if (!parameter.can_point_to(array.dtype)) refuse_dtype(array, *parameter.element);
+  if (!parameter.struct_name.empty()) check_array_of_structs(array, parameter);
+  if (given.library == Library::kJax && !parameter.points_to_const) {
+    throw Refusal("a JAX array, which is read-only; make the pointer one to const, or write through hipjit.jax.call");
+  }
+  if (array.is_empty()) return;
+  if (!array.is_contiguous && !given.is_strided) {
+    throw Refusal(
+        "an array that is not contiguous in C's order; if the kernel follows its strides, pass hipjit.strided(array)");
+  }
   if (array.data == nullptr) throw Refusal("an array that has no memory");
   if (array.is_read_only && parameter.kind == Kind::kPointer && !parameter.points_to_const) {
     throw Refusal("an array that is read-only");
   }
-  if (reinterpret_cast<std::uintptr_t>(array.data) % parameter.alignment != 0) {
-    throw Refusal(cat("an array that is not aligned to ", parameter.alignment, " bytes"));
-  }
+  check_alignment(array, parameter.alignment);
 }
 
-DefaultStreamScope::DefaultStreamScope(void* stream) : before_(std::exchange(default_stream, stream)) {}
-
-DefaultStreamScope::~DefaultStreamScope() { default_stream = before_; }
-
-Dim3 to_dim3(nb::handle value, const char* what) {
-  const auto refuse = [&] {
-    throw Error(ErrorCode::kInvalidArgument,
-                cat(what, " must be an integer, or a tuple of up to three, not ", nb::repr(value).c_str()));
-  };
-  // A number that is too large stays too large, for the launch to refuse with the limit.
-  const auto size_in = [&](nb::handle number) {
-    if (PyIndex_Check(number.ptr()) == 0) refuse();
-    const Py_ssize_t size = PyNumber_AsSsize_t(number.ptr(), nullptr);
-    if (size == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
-    return size;
-  };
-  if (!PyTuple_Check(value.ptr()) && !PyList_Check(value.ptr())) return {size_in(value)};
-  const std::size_t count = nb::len(value);
-  if (count < 1 || count > 3) refuse();
-  const auto at = [&](std::size_t i) { return i < count ? size_in(nb::object(value[i])) : 1; };
-  return {at(0), at(1), at(2)};
+// The compiler is asked about the struct only if the array may not fit it.
+void PythonKernel::check_array_of_structs(const Array& array, const Parameter& parameter) const {
+  const auto& vector = parameter.possible_vector;
+  const bool may_be_other_dtype = vector && array.dtype && *array.dtype != vector->element &&
+                                  *array.dtype != make_dtype(DtypeCode::UInt, 1) &&
+                                  !has_code(*array.dtype, DtypeCode::Complex);
+  if (!may_be_other_dtype && reinterpret_cast<std::uintptr_t>(array.data) % kLargestAlignment == 0) return;
+  const nb::object answer =
+      call(layouts.attr("size_and_alignment"), nb::make_tuple(to_text(parameter.struct_name), to_text(device.id())));
+  auto layout = nb::cast<std::optional<std::pair<std::uint32_t, std::uint32_t>>>(answer);
+  // With no compiler, a struct that is named like a vector is taken for one.
+  if (!layout && vector) layout = {vector->bytes, vector->bytes & -vector->bytes};
+  if (!layout) return;
+  if (may_be_other_dtype && layout->first == vector->bytes) refuse_dtype(array, vector->element);
+  if (!array.is_empty()) check_alignment(array, std::min(layout->second, kLargestAlignment));
 }
 
 }  // namespace hipjit::python

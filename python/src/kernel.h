@@ -12,43 +12,45 @@ namespace hipjit::python {
 // A kernel that Python calls.
 class PythonKernel {
  public:
-  PythonKernel(Kernel<> kernel, const Device& device);
+  // `layouts` is a hipjit._layouts.Layouts, which knows the source's structs.
+  PythonKernel(Kernel<> kernel, const Device& device, nb::object layouts);
 
   // `stream` is None, a number, or a library's stream.
-  void launch(LaunchConfig config, const nb::args& arguments, nb::handle stream) const;
+  void launch(LaunchConfig config, std::span<const nb::handle> arguments, nb::handle stream) const;
 
   const Kernel<> kernel;
   const Device device;
+  std::vector<Parameter> parameters;
+  nb::object layouts;
 
  private:
+  // An argument for a pointer, with hipjit.strided() taken off.
+  struct Given {
+    nb::handle value;
+    Library library;
+    bool is_strided;
+  };
   struct StreamChoice {
     void* stream = nullptr;
     bool must_wait = false;      // an array's library knows nothing of that stream
     bool is_arrays_own = false;  // see Queue
   };
-  [[nodiscard]] StreamChoice choose_stream(const nb::args& arguments, nb::handle given) const;
-  // `arrays` gets the argument if it is one.
-  void write_argument(nb::handle value, const Parameter& parameter, const Queue& queue, std::byte* place,
-                      std::vector<Array>& arrays) const;
-  void check_array(const Array& array, const Parameter& parameter) const;
+  struct Arrays;
+
+  [[nodiscard]] StreamChoice choose_stream(std::span<const Given> arguments, nb::handle named) const;
+  void write_argument(const Given& given, const Parameter& parameter, const Queue& queue, std::byte* place,
+                      Arrays& arrays) const;
+  void check_array(const Array& array, const Given& given, const Parameter& parameter) const;
+  void check_array_of_structs(const Array& array, const Parameter& parameter) const;
+  void keep_alive(std::span<const Given> arguments, nb::handle named, void* stream, Arrays& arrays) const;
 
   const DlpackDevice dlpack_device_;
   const bool is_host_;
-  std::vector<Parameter> parameters_;
   std::size_t packed_size_ = 0;
 };
 
-// For its own life, this thread's launches go to the stream unless they name one.
-class DefaultStreamScope {
- public:
-  explicit DefaultStreamScope(void* stream);
-  DefaultStreamScope(const DefaultStreamScope&) = delete;
-  DefaultStreamScope& operator=(const DefaultStreamScope&) = delete;
-  ~DefaultStreamScope();
-
- private:
-  std::optional<void*> before_;
-};
+// The slots of its Python class. Calls take no detour through nanobind, which would cost a tenth of a launch.
+const PyType_Slot* kernel_slots();
 
 // Of a number, or of a sequence of up to three. `what` is "grid" or the like.
 Dim3 to_dim3(nb::handle value, const char* what);

@@ -6,9 +6,12 @@
 #include <nanobind/stl/vector.h>
 
 #include "hipjit/api/config.h"
+#include "hipjit/api/jit_state.h"
 #include "hipjit/api/source.h"
+#include "hipjit/artifact/entry.h"
 #include "hipjit/base/rocm.h"
 #include "hipjit/base/text.h"
+#include "hipjit/launch/function.h"
 #include "python/src/errors.h"
 #include "python/src/gil.h"
 #include "python/src/kernel.h"
@@ -66,7 +69,9 @@ Device open_device(const std::optional<std::string>& id, Config& config) {
 }
 
 void bind_jit(nb::module_& module) {
-  nb::class_<Config>(module, "Config").def(nb::new_(&make_config), "settings"_a, "packs"_a.none());
+  nb::class_<Config>(module, "Config")
+      .def(nb::new_(&make_config), "settings"_a, "packs"_a.none())
+      .def_ro("device", &Config::device);
   nb::class_<Source>(module, "Source")
       .def_static("text", &Source::text)
       .def_static("file", [](const nb::bytes& path) { return Source::file(to_string(path)); })
@@ -87,6 +92,11 @@ void bind_program(nb::module_& module) {
            [](const Program& program, const std::string& target, const Strings& names) {
              return to_result(interruptibly([&] { return program.compile(Target::parse(target), names); }));
            })
+      .def("compile_for",
+           [](const Program& program, const Device& device, const Strings& names) {
+             const Target target = target_for_device(*detail::Access::state(program), device.target());
+             return to_result(interruptibly([&] { return program.compile(target, names); }));
+           })
       .def("lookup",
            [](const Program& program, const std::string& target, const Strings& names) {
              const auto hit = interruptibly([&] { return program.lookup(Target::parse(target), names); });
@@ -97,35 +107,20 @@ void bind_program(nb::module_& module) {
              return to_result(interruptibly([&] { return program.why(Target::parse(target), names); }));
            })
       .def("kernel",
-           [](const Program& program, const Device& device, const std::string& name) {
-             return PythonKernel(interruptibly([&] { return program.kernel(device, name); }), device);
+           [](const Program& program, const Device& device, const std::string& name, nb::object layouts) {
+             return PythonKernel(interruptibly([&] { return program.kernel(device, name); }), device,
+                                 std::move(layouts));
            })
       .def("try_kernel",
-           [](const Program& program, const Device& device, const std::string& name) {
+           [](const Program& program, const Device& device, const std::string& name, nb::object layouts) {
              const auto kernel = interruptibly([&] { return program.try_kernel(device, name); });
-             return kernel ? nb::cast(PythonKernel(*kernel, device)) : nb::none();
+             return kernel ? nb::cast(PythonKernel(*kernel, device, std::move(layouts))) : nb::none();
            })
       .def("module", [](const Program& program, const Device& device,
                         const Strings& names) { return interruptibly([&] { return program.module(device, names); }); })
-      .def("link",
-           [](const Program& program, const std::vector<Program>& others) {
-             return interruptibly([&] { return program.link(others); });
-           })
-      .def(
-          "tune",
-          [](const Program& program, const Device& device, const std::string& id,
-             const std::vector<std::pair<std::string, std::vector<int>>>& axes, nb::handle prepare, nb::handle check,
-             nb::handle reset, nb::handle progress, std::size_t budget, std::optional<std::int64_t> milliseconds,
-             std::uint64_t seed) {
-            std::vector<TuneAxis> space;
-            for (const auto& [name, values] : axes) space.push_back({.name = name, .values = values});
-            TuneOptions options{.budget = budget, .seed = seed};
-            if (milliseconds) options.time_limit.emplace(*milliseconds);
-            return tune(program, device, id, space,
-                        {.prepare = prepare, .check = check, .reset = reset, .progress = progress}, options);
-          },
-          "device"_a, "id"_a, "space"_a, "prepare"_a, "check"_a.none(), "reset"_a.none(), "progress"_a.none(),
-          "budget"_a, "milliseconds"_a.none(), "seed"_a);
+      .def("link", [](const Program& program, const std::vector<Program>& others) {
+        return interruptibly([&] { return program.link(others); });
+      });
 }
 
 void bind_device(nb::module_& module) {
@@ -136,8 +131,8 @@ void bind_device(nb::module_& module) {
       .def_prop_ro("target", [](const Device& device) { return device.target().name(); })
       .def("synchronize", &Device::synchronize, nb::call_guard<ReleasedGil>());
   nb::class_<Module>(module, "Module")
-      .def("kernel", [](const Module& loaded, const Device& device,
-                        const std::string& name) { return PythonKernel(loaded.kernel(name), device); })
+      .def("kernel", [](const Module& loaded, const Device& device, const std::string& name,
+                        nb::object layouts) { return PythonKernel(loaded.kernel(name), device, std::move(layouts)); })
       .def("variable", &Module::variable<char>);
   nb::class_<Buffer<char>>(module, "Memory")
       .def_prop_ro("size", &Buffer<char>::size)
@@ -156,19 +151,21 @@ void bind_device(nb::module_& module) {
       });
 }
 
+const detail::LoadedModule& module_of(const PythonKernel& self) { return *detail::Access::state(self.kernel)->module; }
+
+// For each: whether it is a pointer, whether that is to const, the name of its numbers' dtype or None, and its lanes.
+nb::list describe_parameters(const PythonKernel& self) {
+  nb::list all;
+  for (const Parameter& each : self.parameters) {
+    all.append(nb::make_tuple(each.kind != Parameter::Kind::kValue, each.points_to_const,
+                              each.element ? std::optional(name_of(*each.element)) : std::nullopt, each.lanes));
+  }
+  return all;
+}
+
 void bind_kernel(nb::module_& module) {
-  nb::class_<PythonKernel>(module, "Kernel", "A kernel that is loaded on a device. Call it to launch it.")
-      .def(
-          "__call__",
-          [](const PythonKernel& self, nb::handle grid, nb::handle block, const nb::args& arguments,
-             std::size_t shared_bytes, nb::handle stream, bool cooperative) {
-            self.launch({.grid = to_dim3(grid, "grid"),
-                         .block = to_dim3(block, "block"),
-                         .shared_bytes = shared_bytes,
-                         .cooperative = cooperative},
-                        arguments, stream);
-          },
-          "grid"_a, "block"_a, "arguments"_a, "shared_bytes"_a = 0, "stream"_a = nb::none(), "cooperative"_a = false)
+  nb::class_<PythonKernel>(module, "Kernel", "A kernel that is loaded on a device. Call it to launch it.",
+                           nb::type_slots(kernel_slots()))
       .def(
           "occupancy",
           [](const PythonKernel& self, nb::handle block, std::size_t shared_bytes) {
@@ -180,6 +177,17 @@ void bind_kernel(nb::module_& module) {
           [](const PythonKernel& self, std::size_t shared_bytes) { return self.kernel.suggested_block(shared_bytes); },
           "shared_bytes"_a = 0)
       .def_prop_ro("info", [](const PythonKernel& self) { return to_result(self.kernel.info()); })
+      .def_prop_ro("_device", [](const PythonKernel& self) { return self.device.id(); })
+      .def_prop_ro("_parameters", &describe_parameters)
+      .def_prop_ro("_code_digest",
+                   [](const PythonKernel& self) { return digest_of(entry_of(module_of(self).binary).code).hex(); })
+      // Kernels with the same one share their variables.
+      .def_prop_ro("_state",
+                   [](const PythonKernel& self) {
+                     return has_variables(entry_of(module_of(self).binary))
+                                ? reinterpret_cast<std::uintptr_t>(&module_of(self))
+                                : 0;
+                   })
       .def("__repr__", [](const PythonKernel& self) {
         return to_text(cat("<hipjit.Kernel ", self.kernel.info().name, " on ", self.device.id(), ">"));
       });
@@ -197,8 +205,14 @@ NB_MODULE(_core, module) {
   module.def("use_rocm", [](const nb::bytes& folder) {
     hipjit::use_python_environment_rocm(std::string(folder.c_str(), folder.size()));
   });
+  // The dtype of the numbers that a pointer of this type leads to, or None.
+  module.def("dtype_pointed_to", [](const std::string& type) {
+    const Parameter pointer({.size = sizeof(void*), .type = type});
+    return pointer.element ? std::optional(name_of(*pointer.element)) : std::nullopt;
+  });
   bind_jit(module);
   bind_program(module);
   bind_device(module);
   bind_kernel(module);
+  bind_tuning(module);
 }

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "hipjit/binary.h"
+#include "hipjit/memory_range.h"
 
 namespace hipjit::python {
 
@@ -25,8 +26,11 @@ constexpr Dtype make_dtype(DtypeCode code, std::size_t bytes) {
 constexpr bool has_code(const Dtype& dtype, DtypeCode code) { return dtype.code == static_cast<std::uint8_t>(code); }
 // Such as "float32".
 std::string name_of(const Dtype& dtype);
-// Of a code of Python's struct module, such as "<f". Empty unless it is one number in this machine's byte order.
-std::optional<Dtype> dtype_of_format(std::string_view format, std::size_t bytes);
+// Of a type of ml_dtypes, such as "bfloat16".
+std::optional<Dtype> narrow_dtype_named(std::string_view name);
+// In bytes.
+constexpr std::int64_t size_of(const Dtype& dtype) { return (dtype.bits * dtype.lanes + 7) / 8; }
+ElementType element_type_of(const std::optional<Dtype>& dtype);
 
 struct Parameter {
   enum class Kind : std::uint8_t { kUnknown, kValue, kPointer };
@@ -44,6 +48,14 @@ struct Parameter {
   std::uint32_t alignment = 1;  // of what is pointed to
   bool takes_any_sign = false;  // for char, and for an array of addresses
   bool points_to_const = false;
+
+  std::string struct_name{};  // what is pointed to, if that is not known here
+  // Set if the struct is named like Vec<float, 4>. Only the compiler can tell whether it is one.
+  struct Vector {
+    Dtype element;
+    std::uint32_t bytes;
+  };
+  std::optional<Vector> possible_vector{};
 };
 
 // Says what was given for a parameter, and why that cannot be: "a float, which is not an integer".

@@ -7,8 +7,8 @@
 #include <limits>
 
 #include "hipjit/base/text.h"
-#include "python/src/errors.h"
-#include "python/src/gil.h"
+#include "python/src/arrays.h"
+#include "python/src/helpers.h"
 
 namespace hipjit::python {
 namespace {
@@ -125,12 +125,29 @@ bool try_writing_lanes(nb::handle value, const Parameter& parameter, std::byte* 
   return true;
 }
 
+// numpy has no handy way to write a struct but as an array of one.
+bool is_one_struct(nb::handle value) {
+  return library_of(value) == Library::kNumpy && !value.attr("dtype").attr("names").is_none() &&
+         nb::cast<std::size_t>(value.attr("size")) == 1 && !nb::cast<bool>(value.attr("dtype").attr("hasobject"));
+}
+
+// Nothing tells an enum from a struct here, so the value's class must say that one is meant.
+bool try_writing_enum(nb::handle value, const Parameter& parameter, std::byte* place) {
+  static constinit Member enums("enum", "Enum");
+  if (parameter.element || !PyLong_Check(value.ptr()) || !enums.includes(value) ||
+      !is_among(parameter.size, std::array{1U, 2U, 4U, 8U}))
+    return false;
+  write_integer(value, make_dtype(DtypeCode::Int, parameter.size), /*takes_any_sign=*/true, place);
+  return true;
+}
+
 void copy_bytes(nb::handle value, const Parameter& parameter, std::byte* place) {
-  if (is_array(value)) throw Refusal("an array");
+  if (is_array(value) && !is_one_struct(value)) throw Refusal("an array");
   const nb::object view = nb::steal(PyMemoryView_FromObject(value.ptr()));
   if (!view.is_valid()) {
     PyErr_Clear();
-    refuse(value, cat("; it takes ", parameter.size, " bytes: a numpy scalar, a ctypes object or a bytes object"));
+    refuse(value,
+           cat("; it takes ", parameter.size, " bytes: a numpy scalar, a ctypes object, a bytes object or an IntEnum"));
   }
   const nb::bytes bytes(view.attr("tobytes")());
   // A numpy scalar of the same size would pass for a float2.
@@ -148,7 +165,7 @@ bool is_array(nb::handle value) {
 void write_value(nb::handle value, const Parameter& parameter, std::byte* place) {
   if (can_convert_to(parameter) && parameter.lanes == 1) return write_number(value, parameter, place);
   if (can_convert_to(parameter) && try_writing_lanes(value, parameter, place)) return;
-  copy_bytes(value, parameter, place);
+  if (!try_writing_enum(value, parameter, place)) copy_bytes(value, parameter, place);
 }
 
 }  // namespace hipjit::python

@@ -66,20 +66,21 @@ def test_its_code_works(page):
             assert re.search(".*".join(map(re.escape, code.splitlines())), printed, re.DOTALL), printed
         elif info == "python":
             python += code
-        elif marker != "needs=torch":
+        elif not marker.startswith("needs="):
             check_fragment(info, code)
     if python:
         run([sys.executable], python)
 
 
-def test_the_pytorch_example_works(tmp_path, monkeypatch):
-    if importlib.util.find_spec("torch") is None or not importlib.import_module("torch").cuda.is_available():
-        pytest.skip("it needs PyTorch and a GPU")
+@pytest.mark.parametrize("framework", ["torch", "jax"])
+def test_the_frameworks_page_works(framework, tmp_path, monkeypatch):
+    if importlib.util.find_spec(framework) is None:
+        pytest.skip(f"does not apply: this environment has no {framework}")
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HIPJIT_CACHE_DIR", str(tmp_path))
-    blocks = BLOCK.findall((ROOT / "docs/python.md").read_text())
-    # The first block makes the program, and then needs hipRTC.
-    start = blocks[0][1].partition("\nbinary =")[0]
-    run([sys.executable], start + "".join(code for info, code in blocks if info == "python needs=torch"))
+    blocks = BLOCK.findall((ROOT / "docs/frameworks.md").read_text())
+    Path("page.py").write_text("".join(code for info, code in blocks if info == f"python needs={framework}"))
+    run([sys.executable, "page.py"])
 
 
 def anchors_in(page):

@@ -308,6 +308,12 @@ TEST_P(CApi, Tunes) {
     static_cast<Context*>(shared)->done = done;
     return HIPJIT_OK;
   };
+  hipjit_range output{context.out.data(), sizeof(int), 99};
+  tuning.outputs = &output;
+  tuning.output_count = 1;
+  EXPECT_EQ(hipjit_tune(made, on, &tuning, &best), HIPJIT_INVALID_ARGUMENT);
+  output.type = HIPJIT_ELEMENT_INTEGER;
+  tuning.start = &values[2];
   for (int round = 0; round < 2; ++round) {
     ASSERT_OK(hipjit_tune(made, on, &tuning, &best));
     EXPECT_EQ(std::exchange(best, 0), 4);

@@ -14,12 +14,13 @@ TEST_P(Tune, ChoosesTheCandidateWithLeastWorkAndRemembersIt) {
   const Buffer<int> counter(device(), std::vector{0});
   std::atomic<int> prepared = 0;
   const auto tune = [&](const Program& tuned) {
-    return tuned.tune(device(), "laps", {{"laps", {2, 0, 1}}}, [&](const Choice& choice) -> Trial {
+    const auto prepare = [&](const Choice& choice) -> Trial {
       ++prepared;
       const auto kernel = tuned.kernel<void(int*, int)>(device(), instance("k", choice["laps"]));
       const int steps = is_on_model() ? 20'000 : is_on("host") ? 20'000'000 : 20'000;
       return [&, kernel, steps](const Stream& on) { kernel.launch({.stream = on}, counter.data(), steps); };
-    });
+    };
+    return tuned.tune(device(), "laps", {{"laps", {2, 0, 1}}}, prepare, {.scratch = {counter}});
   };
   EXPECT_EQ(tune(work)["laps"], 0);
   EXPECT_THAT(tune(work).macros(), ElementsAre("-Dlaps=0"));
@@ -32,7 +33,8 @@ TEST_P(Tune, TakesTheChoiceInAReleasedPack) {
   const Jit deployed(
       {.cache_dir = "off", .packs = {folder + "/kernels.pack"}, .no_compile = true, .tune = TuneMode::kOff});
   const Program fill = deployed.program(Source::file(folder + "/fill.hip"), {"-I" + folder + "/include"});
-  const int each = fill.tune(device(), "64 ints", {{"each", {1, 4}}}, [](const Choice&) { return Trial(); })["each"];
+  const int each = fill.tune(device(), "64 ints", {{"each", {1, 4}}}, [](const Choice&) { return Trial(); },
+                             {.check = [](const Choice&) { return true; }})["each"];
   const Buffer<int> out(device(), std::vector<int>(64));
   fill.kernel<void(int*)>(device(), instance("fill", each)).launch({.block = 64 / each}, out.data());
   EXPECT_EQ(out.download(), std::vector<int>(64, 7));

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # The wheel works before and after each large package, and they before and after it.
-# Usage: import_order_test.sh WHEEL PYTHON, where that Python has conda-forge's builds of them.
+# Usage: import_order_test.sh WHEEL PYTHON FOLDER, where that Python has conda-forge's builds of them. It leaves the
+# environments from-conda and from-pypi in the folder, for the tests of PyTorch and JAX.
 # shellcheck source=tests/outside/common.sh
 source "$(dirname "$0")/common.sh"
-wheel=$1 python=$2
+wheel=$1 python=$2 conda=$3/from-conda pypi=$3/from-pypi
 
 cat >use.py <<'END'
 import sys
@@ -62,11 +63,11 @@ check_orders() {
 }
 export JAX_PLATFORMS=cpu
 
-"$python" -m venv --system-site-packages from-conda
-from-conda/bin/pip install --quiet --no-index "$wheel"
-check_orders from-conda/bin/python torch jax pyarrow scipy
+"$python" -m venv --system-site-packages "$conda"
+"$conda/bin/pip" install --quiet "$wheel" pytest
+check_orders "$conda/bin/python" torch jax pyarrow scipy
 
 # PyPI's only PyTorch for Linux is the one for CUDA, which takes gigabytes.
-"$python" -m venv from-pypi
-from-pypi/bin/pip install --quiet --no-compile "$wheel" jax pyarrow scipy
-check_orders from-pypi/bin/python jax pyarrow scipy
+"$python" -m venv "$pypi"
+"$pypi/bin/pip" install --quiet --no-compile "$wheel" jax pyarrow scipy pytest
+check_orders "$pypi/bin/python" jax pyarrow scipy

@@ -15,7 +15,7 @@ python3 -m venv "$environment"
 TMPDIR=$PWD "$environment/bin/pip" wheel --no-cache-dir --config-settings=build-dir=build "git+file://$PWD/repository"
 rm -rf repository
 "$environment/bin/pip" install --no-index ./hipjit-*.whl
-"$environment/bin/pip" install numpy pytest
+"$environment/bin/pip" install numpy ml_dtypes pytest
 
 # It needs only the C and C++ libraries of the machine.
 module=$(echo "$environment"/lib/*/site-packages/hipjit/_core.*so)

@@ -160,7 +160,7 @@ def test_the_geometry_is_a_number_or_up_to_three(kernel, arrays):
     for grid in (1.5, (), (1, 1, 1, 1), (1, 2.0), "1"):
         with pytest.raises(hipjit.Error, match="grid must be an integer, or a tuple of up to three"):
             place(grid, 1, out)
-    for grid in (0, -1, 2**80):
+    for grid in (-1, (0, -1), 2**80):
         with pytest.raises(hipjit.Error, match="grid"):
             place(grid, 1, out)
 

@@ -1,6 +1,7 @@
 """PyTorch, CuPy and JAX, where they are installed and have a GPU."""
 
-import numpy as np
+import ctypes
+
 import pytest
 
 import hipjit
@@ -55,8 +56,8 @@ def test_what_is_refused_of_tensors(torch, kernel):
         (x.T, "not contiguous"),
         (x[0].expand(4, 4), "not contiguous"),
         (x.cpu(), "an array on the host"),
-        (x.to_sparse(), "cannot be passed on"),
-        (x.to("meta"), "cannot be passed on|no memory"),
+        (x.to_sparse(), "a sparse tensor"),
+        (x.to("meta"), "no memory"),
     ]:
         with pytest.raises(hipjit.ArgumentError, match=message):
             add(1, 4, wrong, x, 1.0)
@@ -145,13 +146,95 @@ def test_libraries_on_different_streams_need_one_named(torch, cupy, kernel):
         kernel("add<float>")(1, 4, x, y, 1)
 
 
-def test_jaxs_arrays_are_ready_before_and_after(kernel, monkeypatch):
+def test_jaxs_arrays_are_ready_before_they_are_read(torch, kernel, monkeypatch):
     monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = pytest.importorskip("jax")
     if jax.default_backend() != "gpu":
         pytest.skip("JAX has no GPU")
     late_add = kernel("late_add")
-    ones = jax.numpy.ones((8192, 8192))
-    x, y = (ones @ ones)[0, :4], jax.numpy.zeros(4)
-    late_add(1, 4, x, y)
-    assert np.asarray(y * 2).tolist() == [16384] * 4
+    ones, y = jax.numpy.ones((8192, 8192)), torch.zeros(4, device="cuda")
+    late_add(1, 4, (ones @ ones)[0, :4], y)
+    assert y.tolist() == [8192] * 4
+
+
+def test_raw_pointers_go_to_the_current_stream(torch, kernel):
+    add, x, y = kernel("add<float>"), torch.ones(1, device="cuda"), torch.zeros(1, device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        add(1, 1, ctypes.c_void_p(x.data_ptr()), ctypes.c_void_p(y.data_ptr()), 1)
+    x.fill_(5)
+    graph.replay()
+    assert y.item() == 6
+
+
+@pytest.mark.parametrize("by_handle", [False, True])
+def test_a_tensor_outlives_a_kernel_on_another_stream(torch, kernel, by_handle):
+    late_add, side = kernel("late_add"), torch.cuda.Stream()
+    x, y = torch.full((4,), 5.0, device="cuda"), torch.zeros(4, device="cuda")
+    torch.cuda.synchronize()
+    late_add(1, 4, x, y, stream=side.cuda_stream if by_handle else side)
+    del x
+    torch.full((4,), 9.0, device="cuda")
+    torch.cuda.synchronize()
+    assert y.tolist() == [5] * 4
+
+
+def test_a_pinned_tensor_and_a_tensors_device(torch):
+    x, y = torch.ones(4).pin_memory(), torch.zeros(4, device="cuda")
+    hipjit.Program(SOURCE).kernel("add<float>", device=y.device)(1, 4, x, y, 1)
+    assert y.tolist() == [2] * 4
+
+
+def test_hoppers_own_instructions_and_clusters(torch):
+    if torch.version.hip or torch.cuda.get_device_capability() != (9, 0):
+        pytest.skip("it needs an H100")
+    source = """__global__ void k(int* size) {
+      asm volatile("wgmma.fence.sync.aligned; mov.u32 %0, %%cluster_nctarank;" : "=r"(*size));
+    }"""
+    size = torch.zeros(1, dtype=torch.int32, device="cuda")
+    hipjit.Program(source, ["-arch=sm_90a"]).kernel("k")(4, 128, size, cluster=2)
+    assert size.item() == 2
+
+
+def test_an_untuned_key_leaves_a_capture_whole(torch):
+    add = hipjit.Program(SOURCE).autotune("add<float>", {"n": [1, 2]}, launch=lambda *_: (1, 4), key=lambda x, y, a: a)
+    x = torch.zeros(4, device="cuda")
+    add(x, x, 1)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        add(x, x, 1)
+        with pytest.raises(hipjit.Error, match="before the capture"):
+            add(x, x, 2)
+        x *= 2
+    graph.replay()
+    assert x.tolist() == [4] * 4
+
+
+def test_a_trials_own_operations_are_on_the_timed_stream(torch, kernel):
+    add, program = kernel("add<float>"), hipjit.Program(SOURCE)
+    a, x = torch.ones(4096, 4096, device="cuda"), torch.zeros(1 << 24, device="cuda")
+
+    def prepare(choice):
+        return lambda: (x.fill_(1), a @ a if choice["slow"] else None, add(1, 1, x[-1:], x[-1:], 1))
+
+    with torch.cuda.stream(torch.cuda.Stream()):
+        assert program.tune("id", {"slow": [1, 0]}, prepare, check=lambda _: x[-1].item() == 2) == {"slow": 0}
+    assert not x.any()
+
+
+def test_a_copy_goes_to_the_host_when_the_device_has_no_room(torch):
+    x = torch.ones(1 << 27, device="cuda")
+    ballast = torch.empty(torch.cuda.mem_get_info()[0] - x.nbytes, dtype=torch.uint8, device="cuda")
+    hipjit.Program(SOURCE).autotune("add<float>", {"n": [1, 2]}, launch=lambda *_: (1, 4))(x, x, 1)
+    del ballast
+    torch.cuda.empty_cache()
+    assert x[:5].tolist() == [2, 2, 2, 2, 1]
+
+
+def test_cupys_arrays_are_tuned_on(cupy):
+    x = cupy.ones(8, cupy.float32)
+    add = hipjit.Program(SOURCE).autotune(
+        "add<{T}>", {"n": [1, 2]}, launch=lambda *_: (1, 4), reference=lambda x, y, a: cupy.add(x, a, y)
+    )
+    add(x[4:], x[:4], 1, T=x.dtype)
+    assert x.tolist() == [2] * 4 + [1] * 4

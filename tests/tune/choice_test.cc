@@ -51,6 +51,61 @@ TEST_F(StoredChoices, AreKeptUnderTheIdTheSpaceTheProgramAndTheDevice) {
   EXPECT_FALSE(app.tunes(config));
 }
 
+TEST_F(StoredChoices, ServeOnlyRequestsThatAskNoMoreThanTheyHad) {
+  const auto tunes = [&](const TuneOptions& options) {
+    std::atomic<bool> has_tuned = false;
+    const auto prepare = [&](const Choice&) -> Trial {
+      has_tuned = true;
+      return [](const Stream&) {};
+    };
+    Jit(config).program(app.source).tune(Device::open("host"), "id", {{"n", {1, 2, 3, 4}}}, prepare, options);
+    return has_tuned.load();
+  };
+  const auto passes = [](const Choice&) { return true; };
+  EXPECT_TRUE(tunes({.budget = 2}));
+  EXPECT_FALSE(tunes({.budget = 1}));
+  EXPECT_TRUE(tunes({.budget = 3}));
+  EXPECT_TRUE(tunes({.budget = 1, .check = passes}));
+  EXPECT_FALSE(tunes({.budget = 3})) << "the checked choice has not replaced it";
+  EXPECT_TRUE(tunes({.budget = 4}));
+  EXPECT_FALSE(tunes({.budget = 1000})) << "all have been tried";
+  EXPECT_TRUE(tunes({.cold_cache = true}));
+
+  maintenance::pack(Jit(config), path("all.pack"), {});
+  config = deployed();
+  EXPECT_FALSE(tunes({.budget = 1, .check = passes}));
+  EXPECT_FALSE(tunes({}));
+  EXPECT_THAT(FAILURE(kNotCached, tunes({.check = passes})),
+              testing::AnyOf(HasSubstr("no check"), HasSubstr("the best of 1")));
+}
+
+TEST_F(StoredChoices, DependOnWhatTheLosersReadEvenIfTheyDidNotCompile) {
+  const Source source = Source::file(
+      write("k.hip", "#if n == 1\n#include \"1.h\"\n#elif n == 2\n#include \"2.h\"\n#endif\n__global__ void k() {}"));
+  const auto tunes = [&] {
+    const Jit jit(config);
+    const Device device = Device::open("host");
+    std::atomic<bool> has_tuned = false;
+    const auto prepare = [&](const Choice& choice) -> Trial {
+      has_tuned = true;
+      const auto kernel = jit.program(source, choice.macros()).kernel<void()>(device, "k");
+      return [kernel](const Stream& on) { kernel.launch({.stream = on}); };
+    };
+    jit.program(source).tune(device, "id", {{"n", {0, 1, 2}}}, prepare,
+                             {.check = [](const Choice& c) { return c["n"] == 0; }});
+    return has_tuned.load();
+  };
+  write("1.h", "\n");
+  write("2.h", "#error not yet\n");
+  EXPECT_TRUE(tunes());
+  EXPECT_FALSE(tunes());
+  write("1.h", "// faster\n");
+  EXPECT_TRUE(tunes());
+  write("2.h", "\n");
+  EXPECT_TRUE(tunes());
+  EXPECT_FALSE(tunes());
+}
+
 TEST_F(StoredChoices, HoldForAsLongAsTheWinnersCodeWouldHit) {
   use_files("a");
   EXPECT_TRUE(app.tunes(config));

@@ -103,6 +103,7 @@ void fusion_start(const Context& context);
 void gpu(const Context& context);
 void gpu_burst(const Context& context);
 void gpu_churn(const Context& context);
+void search(const Context& context);
 void gpu_tuning(const Context& context);
 void link_parts(const Context& context);
 

@@ -32,6 +32,7 @@ int main(int argc, char** argv) try {
                                                   {"linking", bench::linking},
                                                   {"host", bench::host},
                                                   {"fusion", bench::fusion_start},
+                                                  {"search", bench::search},
                                                   {"gpu", bench::gpu},
                                                   {"gpu_burst", bench::gpu_burst},
                                                   {"gpu_churn", bench::gpu_churn},

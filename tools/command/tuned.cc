@@ -44,7 +44,8 @@ ExitStatus tuned(const Arguments& arguments) {
                        {"slowest", candidate_json(choice, choice.slowest)},
                        {"candidates", choice.candidates},
                        {"timed", choice.timed},
-                       {"ruled_out", choice.ruled_out}});
+                       {"ruled_out", choice.ruled_out},
+                       {"checked", choice.method ? Json(choice.method->was_checked) : Json()}});
     rows.push_back({entry->key.hex().substr(0, 12), choice.id, entry->source_name, choice.device,
                     microseconds_of(choice.best), choice.runner_up ? microseconds_of(*choice.runner_up) : "-",
                     microseconds_of(choice.slowest), describe_candidate(choice.axes, choice.best.values)});

@@ -30,8 +30,25 @@ Trial prepare(const hipjit_tuning& tuning, const std::vector<int>& values) {
   };
 }
 
+std::vector<MemoryRange> ranges_of(const hipjit_range* ranges, std::size_t count, const char* name) {
+  std::vector<MemoryRange> converted;
+  for (std::size_t i = 0; i < count; ++i) {
+    const hipjit_range& range = given(ranges, name)[i];
+    if (range.type < HIPJIT_ELEMENT_OTHER || range.type > HIPJIT_ELEMENT_FLOAT8_E5M2) {
+      throw_invalid(cat("a range in ", name, " has the type ", range.type, ", which is no hipjit_element_type"));
+    }
+    converted.emplace_back(range.data, range.bytes, static_cast<ElementType>(range.type));
+  }
+  return converted;
+}
+
 TuneOptions options_of(const hipjit_tuning& tuning, const std::vector<TuneAxis>& space) {
-  TuneOptions options{.seed = tuning.seed};
+  TuneOptions options{.seed = tuning.seed,
+                      .outputs = ranges_of(tuning.outputs, tuning.output_count, "outputs"),
+                      .scratch = ranges_of(tuning.scratch, tuning.scratch_count, "scratch"),
+                      .cold_cache = tuning.cold_cache != 0};
+  for (std::size_t i = 0; i < space.size() && tuning.start != nullptr; ++i)
+    options.start[space[i].name] = tuning.start[i];
   if (tuning.budget > 0) options.budget = tuning.budget;
   if (tuning.time_limit_milliseconds > 0) options.time_limit.emplace(tuning.time_limit_milliseconds);
   if (tuning.check != nullptr) {

@@ -37,6 +37,7 @@ PackMatch PackTier::match_for_own_target(const Query& query) {
   for (const auto& pack : packs()) {
     pack->for_each(query.index(), [&](const EntryPtr& entry) {
       if (has_right_target(*entry, query) && has_right_names_in_pack(*entry, query) &&
+          is_careful_enough(*entry, query) &&
           (has_right_text(*entry, query) || (!is_choice(*entry) && id_of(*entry).empty())) &&
           is_up_to_date_in_pack(*entry, query.roots)) {
         all.push_back(entry);
@@ -50,7 +51,8 @@ PackMatch PackTier::match_for_own_target(const Query& query) {
   if (std::ranges::any_of(all, has_the_text)) std::erase_if(all, std::not_fn(has_the_text));
   if (all.empty()) return {};
   const auto fit = [&](const EntryPtr& entry) {
-    return std::pair(entry->target.size(), has_right_names(*entry, query));
+    return std::tuple(entry->target.size(), has_right_names(*entry, query),
+                      is_choice(*entry) ? choice_in(*entry).tuned_at : 0);
   };
   const EntryPtr best = std::ranges::max(all, {}, fit);
   const auto rival = std::ranges::find_if(all, [&](const EntryPtr& other) { return are_in_conflict(*best, *other); });

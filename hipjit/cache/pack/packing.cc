@@ -191,6 +191,8 @@ bool are_twins(const Entry& a, const Entry& b) {
 
 // Entries with the same compiler, text and headers may differ in code, since they may have different names.
 bool are_in_conflict(const Entry& a, const Entry& b) {
+  // Two tunings of one program may have tried other candidates, and so have read other headers.
+  if (is_choice(a)) return a.target == b.target && (a.source != b.source || header_that_differs(a, b) != nullptr);
   return a.target == b.target && a.code != b.code &&
          (a.compiler != b.compiler || a.source != b.source || headers_read(a) != headers_read(b));
 }
@@ -209,17 +211,30 @@ std::string describe_conflict(const Entry& a, const Entry& b) {
              "; give each source a tag");
 }
 
+bool are_for_same_request(const Entry& choice, const Entry& other) {
+  const bool has_same_text = choice.source == other.source || choice.source == choice.program;
+  return choice.program == other.program && choice.target == other.target && has_same_text &&
+         header_that_differs(choice, other) == nullptr;
+}
+
+bool is_replaced_by(const Entry& choice, const Entry& other) {
+  if (!are_for_same_request(choice, other)) return false;
+  const StoredChoice own = choice_in(choice);
+  const StoredChoice later = choice_in(other);
+  if (std::pair(later.tuned_at, other.key) <= std::pair(own.tuned_at, choice.key)) return false;
+  if (!own.method || !later.method || later.method->is_withdrawn) return true;
+  return !why_not_enough(
+      other,
+      {.needs_check = own.method->was_checked, .budget = own.method->tried, .time_limit = own.method->time_limit});
+}
+
 void drop_replaced_choices(std::vector<EntryPtr>& entries) {
   std::map<std::pair<Digest, std::string>, std::vector<EntryPtr>> by_question;
   for (const EntryPtr& entry : entries) {
     if (is_choice(*entry)) by_question[{entry->program, entry->target}].push_back(entry);
   }
-  const auto age_of = [](const Entry& entry) { return std::pair(choice_in(entry).tuned_at, entry.key); };
   std::erase_if(entries, [&](const EntryPtr& entry) {
-    const auto replaces_it = [&](const EntryPtr& other) {
-      const bool has_same_text = entry->source == other->source || entry->source == entry->program;
-      return age_of(*other) > age_of(*entry) && has_same_text && header_that_differs(*entry, *other) == nullptr;
-    };
+    const auto replaces_it = [&](const EntryPtr& other) { return is_replaced_by(*entry, *other); };
     return is_choice(*entry) && std::ranges::any_of(by_question.at({entry->program, entry->target}), replaces_it);
   });
 }

@@ -23,8 +23,10 @@ bool are_twins(const Entry& a, const Entry& b);
 bool are_in_conflict(const Entry& a, const Entry& b);
 std::string describe_conflict(const Entry& a, const Entry& b);
 
-// Drops each choice that a later tuning has replaced. Two that saw different headers may be two programs', so both
-// stay.
+// Two choices that saw different headers may be two programs'.
+bool are_for_same_request(const Entry& choice, const Entry& other);
+// Whether `other` is a later choice for the same request, and was made with as much care or has been withdrawn.
+bool is_replaced_by(const Entry& choice, const Entry& other);
 void drop_replaced_choices(std::vector<EntryPtr>& entries);
 
 // Writes entries without their logs, times and paths of this machine, and warns of pairs that could not be told apart.

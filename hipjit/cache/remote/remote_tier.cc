@@ -53,6 +53,18 @@ EntryPtr RemoteTier::find_new(const Query& query, std::set<Digest>& seen, Clock:
   return nullptr;
 }
 
+std::vector<EntryPtr> RemoteTier::listed_with(const Entry& entry) {
+  std::vector<Digest> keys;
+  server.attempt(Use::kRead, [&](RemoteBackend& backend) {
+    keys = backend.list(remote_index(name_indexes_of(entry).front(), entry.compiler));
+  });
+  std::vector<EntryPtr> entries;
+  for (const Digest& key : keys) {
+    if (EntryPtr listed = fetch(key)) entries.push_back(std::move(listed));
+  }
+  return entries;
+}
+
 // An absent entry has expired or been evicted. A damaged one is replaced by the compile that follows.
 EntryPtr RemoteTier::fetch(const Digest& key) {
   const ItemKey item_key(ItemKind::kEntry, key);

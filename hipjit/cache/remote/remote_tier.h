@@ -28,6 +28,8 @@ class RemoteTier : public Tier {
   // As find(), but it passes over the entries in `seen`, and adds those that it fetched and could not use. A server is
   // given up as too slow by the time since `start`.
   EntryPtr find_new(const Query& query, std::set<Digest>& seen, Clock::time_point start);
+  // The entries that the server lists beside this one, for the same request and compiler.
+  std::vector<EntryPtr> listed_with(const Entry& entry);
   // Pauses reads if the time since `start` exceeds both the timeout and the compile time that `found` saves.
   void back_off_if_slow(Clock::time_point start, const EntryPtr& found);
 

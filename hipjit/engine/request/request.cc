@@ -89,6 +89,14 @@ Request make_request(const ProgramDefinition& program, const Target& target, Str
   return with_key_inputs(std::move(request), std::move(inputs));
 }
 
+Target target_for_device(const ProgramDefinition& program, const Target& of_device) {
+  Strings named = program.options.targets;
+  for (const ProgramPtr& part : program.parts) std::ranges::copy(part->options.targets, std::back_inserter(named));
+  if (named.empty() || vendor_of(of_device.name()) != Vendor::kNvidia) return of_device;
+  const auto found = std::ranges::find_first_of(named, std::array{of_device.name() + "a", of_device.name() + "f"});
+  return found == named.end() ? of_device : Target::parse(*found);
+}
+
 Request with_key_inputs(Request request, ProgramKeyInputs inputs) {
   request.query.program = program_key(inputs);
   if (request.query.generic_program) request.query.generic_program = generic_program_key(inputs);

@@ -72,4 +72,8 @@ Request make_request(const ProgramDefinition& program, const Target& target, Str
 Request with_key_inputs(Request request, ProgramKeyInputs inputs);
 Request with_options(Request request, const Strings& added);
 
+// What to compile for, so that the program runs on a device of this target. That is the target itself, unless the
+// options ask for the instructions that only this NVIDIA processor or its family has, as -arch=sm_90a does.
+Target target_for_device(const ProgramDefinition& program, const Target& of_device);
+
 }  // namespace hipjit

@@ -1,0 +1,158 @@
+#include "hipjit/tune/elements.h"
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <sstream>
+
+#include "hipjit/base/digest.h"
+#include "hipjit/base/text.h"
+
+namespace hipjit {
+namespace {
+
+struct ElementFormat {
+  std::size_t bytes = 1;  // integers and structs are taken byte by byte
+  int fraction_bits = 0;
+  // A few units in the last place for the narrow types. For the wide ones, what summing in another order does.
+  double tolerance = 0;
+};
+
+ElementFormat format_of(ElementType type) {
+  switch (type) {
+    case ElementType::kHalf:
+      return {.bytes = 2, .fraction_bits = 10, .tolerance = 4e-3};
+    case ElementType::kBFloat16:
+      return {.bytes = 2, .fraction_bits = 7, .tolerance = 2e-2};
+    case ElementType::kFloat:
+      return {.bytes = 4, .fraction_bits = 23, .tolerance = 1e-4};
+    case ElementType::kDouble:
+      return {.bytes = 8, .fraction_bits = 52, .tolerance = 1e-10};
+    case ElementType::kFloat8E4M3:
+      return {.bytes = 1, .fraction_bits = 3, .tolerance = 0.125};
+    case ElementType::kFloat8E5M2:
+      return {.bytes = 1, .fraction_bits = 2, .tolerance = 0.25};
+    case ElementType::kOther:
+    case ElementType::kInteger:
+      break;
+  }
+  return {};
+}
+
+// Of the variants of an 8-bit float, it reads the values of one, which differ from the others' by a factor.
+double float_at(const ElementFormat& format, std::string_view bytes, std::size_t offset) {
+  if (format.bytes == sizeof(double)) return value_at<double>(bytes, offset);
+  if (format.bytes == sizeof(float)) return value_at<float>(bytes, offset);
+  const int bits = format.bytes == 2 ? value_at<std::uint16_t>(bytes, offset) : value_at<std::uint8_t>(bytes, offset);
+  const int sign = 1 << (format.bytes * 8 - 1);
+  const int one = 1 << format.fraction_bits;
+  const int exponent = bits % sign / one;
+  const int highest = sign / one - 1;
+  const int fraction = bits % one;
+  double magnitude =
+      std::ldexp(exponent == 0 ? 2 * fraction : one + fraction, exponent - highest / 2 - format.fraction_bits);
+  if (exponent == highest && format.bytes == 2) magnitude = fraction == 0 ? HUGE_VAL : std::nan("");
+  return bits >= sign ? -magnitude : magnitude;
+}
+
+// Calls `visit` with the offset of each element in which the two differ, until it returns false.
+void for_each_difference(std::size_t element, std::string_view a, std::string_view b, const auto& visit) {
+  constexpr std::size_t kBlock = 4096;
+  for (std::size_t block = 0; block < a.size(); block += kBlock) {
+    if (a.substr(block, kBlock) == b.substr(block, kBlock)) continue;
+    for (std::size_t offset = block; offset + element <= std::min(block + kBlock, a.size()); offset += element) {
+      if (std::memcmp(&a[offset], &b[offset], element) != 0 && !visit(offset)) return;
+    }
+  }
+}
+
+}  // namespace
+
+bool is_float(ElementType type) { return format_of(type).fraction_bits > 0; }
+
+double typical_magnitude(ElementType type, std::string_view before, std::string_view after) {
+  constexpr std::size_t kSampleSize = 4096;
+  if (!is_float(type)) return 0;
+  const ElementFormat format = format_of(type);
+  std::vector<double> magnitudes;
+  const auto note = [&](std::size_t offset) {
+    const double magnitude = std::abs(float_at(format, after, offset));
+    if (magnitude > 0 && std::isfinite(magnitude)) magnitudes.push_back(magnitude);
+    return magnitudes.size() < kSampleSize;
+  };
+  // An odd step does not keep to one column of a matrix.
+  const std::size_t step = (after.size() / format.bytes / kSampleSize | 1U) * format.bytes;
+  for (std::size_t offset = 0; offset + format.bytes <= after.size(); offset += step) {
+    if (before.substr(offset, format.bytes) != after.substr(offset, format.bytes)) note(offset);
+  }
+  if (magnitudes.empty()) for_each_difference(format.bytes, before, after, note);
+  if (magnitudes.empty()) return 0;
+  const auto middle = magnitudes.begin() + std::ssize(magnitudes) / 2;
+  std::ranges::nth_element(magnitudes, middle);
+  return *middle;
+}
+
+std::optional<std::string> first_difference(ElementType type, std::string_view actual, std::string_view expected,
+                                            const Tolerance& tolerance, double typical) {
+  const ElementFormat format = format_of(type);
+  const double relative = tolerance.relative.value_or(format.tolerance);
+  const double absolute = tolerance.absolute.value_or(relative * typical);
+  std::optional<std::string> found;
+  for_each_difference(format.bytes, actual, expected, [&](std::size_t offset) {
+    if (!is_float(type)) {
+      found = cat("byte ", offset, " is ", int{value_at<std::uint8_t>(actual, offset)}, ", not ",
+                  int{value_at<std::uint8_t>(expected, offset)});
+      return false;
+    }
+    const double got = float_at(format, actual, offset);
+    const double wanted = float_at(format, expected, offset);
+    if (std::isnan(got) && std::isnan(wanted)) return true;
+    if (std::isfinite(wanted) && std::abs(got - wanted) <= absolute + relative * std::abs(wanted)) return true;
+    std::ostringstream text;
+    text << "element " << offset / format.bytes << " is " << got << ", not " << wanted;
+    found = text.str();
+    return false;
+  });
+  return found;
+}
+
+std::string nudged(ElementType type, std::string_view bytes) {
+  const ElementFormat format = format_of(type);
+  std::string changed(bytes);
+  for (std::size_t offset = 0; offset + format.bytes <= bytes.size(); offset += format.bytes) {
+    const auto lowest = static_cast<unsigned char>(bytes[offset]);
+    if (format.fraction_bits > 0) {
+      if (std::isfinite(float_at(format, bytes, offset))) changed[offset] = static_cast<char>(lowest ^ 1U);
+    } else if (lowest != 0xff) {  // -1 often stands for "none"
+      changed[offset] = static_cast<char>(lowest & (lowest - 1U));
+    }
+  }
+  return changed;
+}
+
+std::string poison_rewritten(ElementType type, std::string_view start, std::string_view nudged_start,
+                             std::string_view after) {
+  // A float of these bytes is finite, and far from 0 and from 1, whatever its width.
+  constexpr char kPoison = 0x55;
+  const std::size_t element = format_of(type).bytes;
+  const bool takes_any_value = is_float(type);
+  std::string poisoned;
+  for_each_difference(element, nudged_start, after, [&](std::size_t offset) {
+    if (std::memcmp(&start[offset], &after[offset], element) != 0) return true;
+    if (poisoned.empty()) poisoned = start;
+    std::memset(&poisoned[offset], takes_any_value ? kPoison : nudged_start[offset], element);
+    return true;
+  });
+  return poisoned;
+}
+
+bool has_same_writes(ElementType type, std::string_view start, std::string_view after, std::string_view after_other) {
+  const std::size_t element = format_of(type).bytes;
+  bool is_same = true;
+  for_each_difference(element, after, after_other, [&](std::size_t offset) {
+    return is_same = std::memcmp(&start[offset], &after[offset], element) == 0;
+  });
+  return is_same;
+}
+
+}  // namespace hipjit

@@ -1,0 +1,190 @@
+#include "hipjit/tune/output_check.h"
+
+#include "hipjit/base/text.h"
+
+namespace hipjit {
+namespace {
+
+// Each holds a copy of the outputs.
+constexpr std::size_t kMostGroupsWithOutputs = 8;
+
+const ChangedRegion* change_of(const Outputs& outputs, const RegionPtr& region) {
+  const auto found = std::ranges::find(outputs, region, &ChangedRegion::region);
+  return found == outputs.end() ? nullptr : &*found;
+}
+
+bool is_output(const RegionPtr& region) { return region->role == Region::Role::kOutput; }
+
+}  // namespace
+
+Outputs OutputCheck::run(const Trial& trial, const Footprint& footprint) {
+  Outputs outputs = run_from(trial, footprint, [] {});
+  // Only floats are probed for this. Anything else is taken to be read if it changes.
+  for (const RegionPtr& region : footprint.regions) {
+    if (is_output(region) && !is_float(region->memory.range.type) &&
+        region->memory.range.bytes <= Region::kMostCompared) {
+      region->is_read = region->is_read.value_or(false) || change_of(outputs, region) != nullptr;
+    }
+  }
+  return outputs;
+}
+
+Outputs OutputCheck::run_from(const Trial& trial, const Footprint& footprint, const std::function<void()>& disturb) {
+  data_.start_afresh();
+  for (const RegionPtr& region : footprint.regions) {
+    if (!region->poisoned.empty()) region->write(region->poisoned);
+  }
+  disturb();
+  data_.run(trial, stream_);
+  stream_.device().synchronize();
+  Outputs outputs;
+  for (const RegionPtr& region : footprint.regions) {
+    if (!is_output(region)) continue;
+    std::string bytes = region->read();
+    if (bytes == region->start()) continue;
+    const double typical = typical_magnitude(region->memory.range.type, region->start(), bytes);
+    outputs.push_back({.region = region, .bytes = std::move(bytes), .typical_magnitude = typical});
+  }
+  return outputs;
+}
+
+void OutputCheck::probe(const Trial& trial, const Footprint& footprint) {
+  std::vector<RegionPtr> regions;
+  std::ranges::copy_if(footprint.regions, std::back_inserter(regions), is_output);
+  if (regions.empty()) return;
+  const Outputs outputs = run(trial, footprint);
+  bool writes = !outputs.empty();
+  for (const RegionPtr& region : regions) {
+    const ElementType type = region->memory.range.type;
+    // Integers may be indices or lengths. So they are nudged only where nothing else can be the output.
+    if (is_float(type) || (type == ElementType::kInteger && regions.size() == 1 && outputs.empty())) {
+      writes |= probe_region(trial, footprint, region, outputs);
+    }
+  }
+  if (writes) ++probed_;
+}
+
+// Returns whether it has poisoned anything.
+bool OutputCheck::probe_region(const Trial& trial, const Footprint& footprint, const RegionPtr& region,
+                               const Outputs& outputs) {
+  const ElementType type = region->memory.range.type;
+  const auto result_from = [&](const std::string& bytes) {
+    run_from(trial, footprint, [&] { region->write(bytes); });
+    return region->read();
+  };
+  const std::string start = region->start();
+  const ChangedRegion* change = change_of(outputs, region);
+  const std::string& result = change != nullptr ? change->bytes : start;
+  const std::string nudged_start = nudged(type, start);
+  const std::string nudged_result = result_from(nudged_start);
+  if (is_float(type))
+    region->is_read = region->is_read.value_or(false) || !has_same_writes(type, start, result, nudged_result);
+  std::string poisoned = poison_rewritten(type, start, nudged_start, nudged_result);
+  if (poisoned.empty()) return false;
+  // A kernel that rounds its input in place puts it back too, but would not get over the poison.
+  if (first_difference(type, result_from(poisoned), result, tolerance_,
+                       change != nullptr ? change->typical_magnitude : 0)) {
+    region->is_read = true;
+    return false;
+  }
+  region->poisoned = std::move(poisoned);
+  return true;
+}
+
+std::optional<std::string> OutputCheck::difference_in(const Region& region, std::string_view actual,
+                                                      std::string_view expected, double typical) const {
+  const auto found = first_difference(region.memory.range.type, actual, expected, tolerance_, typical);
+  return found ? std::optional(cat("in ", region.name, ", ", *found)) : std::nullopt;
+}
+
+std::optional<std::string> OutputCheck::difference(const Outputs& actual, const Outputs& expected) const {
+  if (actual.empty() != expected.empty()) return actual.empty() ? "it writes nothing" : "the others write nothing";
+  bool has_compared = false;
+  for (const ChangedRegion& wanted : expected) {
+    const ChangedRegion* got = change_of(actual, wanted.region);
+    if (got == nullptr && !wanted.region->is_shared) continue;
+    if (got == nullptr) return cat("it leaves ", wanted.region->name, " as it was");
+    if (auto found = difference_in(*wanted.region, got->bytes, wanted.bytes, wanted.typical_magnitude)) return found;
+    has_compared = true;
+  }
+  for (const ChangedRegion& got : actual) {
+    if (got.region->is_shared && change_of(expected, got.region) == nullptr)
+      return cat("it also changes ", got.region->name);
+  }
+  // Candidates that share no output may each have made their own.
+  const auto shape = [](const ChangedRegion& each) {
+    return std::pair(each.bytes.size(), each.region->memory.range.type);
+  };
+  if (has_compared || !std::ranges::equal(actual, expected, {}, shape, shape)) return std::nullopt;
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    if (auto found =
+            difference_in(*actual[i].region, actual[i].bytes, expected[i].bytes, expected[i].typical_magnitude))
+      return found;
+  }
+  return std::nullopt;
+}
+
+std::size_t OutputCheck::join_group(std::string candidate, Outputs outputs, bool is_judged) {
+  const bool writes_nothing = outputs.empty();
+  const auto agrees = [&](const Group& group) {
+    if (writes_nothing || group.writes_nothing) return writes_nothing == group.writes_nothing;
+    return is_judged || (!group.outputs.empty() && !difference(outputs, group.outputs));
+  };
+  const auto index = static_cast<std::size_t>(std::ranges::find_if(groups_, agrees) - groups_.begin());
+  if (index == groups_.size()) {
+    std::vector<Group*> with_outputs;
+    for (Group& group : groups_) {
+      if (!group.outputs.empty()) with_outputs.push_back(&group);
+    }
+    if (with_outputs.size() >= kMostGroupsWithOutputs)
+      std::ranges::min(with_outputs, {}, [](const Group* each) { return each->members.size(); })->outputs.clear();
+    groups_.push_back({.outputs = is_judged ? Outputs() : std::move(outputs), .writes_nothing = writes_nothing});
+  }
+  groups_[index].members.push_back(std::move(candidate));
+  return index;
+}
+
+std::vector<std::size_t> OutputCheck::leading_groups() const {
+  const auto rank = [](const Group& group) { return std::pair(!group.writes_nothing, group.members.size()); };
+  std::vector<std::size_t> leading;
+  for (std::size_t i = 0; i < groups_.size(); ++i) {
+    if (!leading.empty() && rank(groups_[i]) > rank(groups_[leading[0]])) leading.clear();
+    if (leading.empty() || rank(groups_[i]) == rank(groups_[leading[0]])) leading.push_back(i);
+  }
+  return leading;
+}
+
+std::size_t OutputCheck::choose_group(std::string_view id, const Log& log) const {
+  constexpr std::size_t kMostNamed = 10;
+  const std::vector<std::size_t> leading = leading_groups();
+  const Group& chosen = groups_[leading[0]];
+  const auto names = [&](const Group& group) {
+    const std::size_t named = std::min(group.members.size(), kMostNamed);
+    const std::string some =
+        join(Strings(group.members.begin(), group.members.begin() + static_cast<std::ptrdiff_t>(named)), ", ");
+    return named < group.members.size() ? cat(some, " and ", group.members.size() - named, " more") : some;
+  };
+  std::string others;
+  for (const Group& group : std::span(groups_).first(std::min(groups_.size(), kMostNamed))) {
+    if (&group == &chosen) continue;
+    std::optional<std::string> why;
+    if (group.writes_nothing) why = "it writes nothing";
+    if (!group.outputs.empty() && !chosen.outputs.empty()) why = difference(group.outputs, chosen.outputs);
+    others += cat("\n  ", names(group), why ? ": " + *why : "");
+  }
+  if (groups_.size() > kMostNamed) others += "\n  and more";
+  if (leading.size() > 1) {
+    throw_invalid(cat("cannot tune ", quote(id),
+                      ": the candidates' results differ, and no group that agrees is the largest. Give a check or a "
+                      "reference, or list in scratch what may differ. These differ from ",
+                      names(chosen), ":", others));
+  }
+  if (!others.empty()) {
+    log.write(LogLevel::kWarn, cat("tuning ", quote(id), ": ", chosen.members.size(),
+                                   chosen.members.size() == 1 ? " candidate is" : " candidates agree, and are",
+                                   " kept. These give other results, and are left out:", others));
+  }
+  return leading[0];
+}
+
+}  // namespace hipjit

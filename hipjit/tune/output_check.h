@@ -1,0 +1,68 @@
+// Tells which candidates give the same results: docs/tuning.md.
+#pragma once
+
+#include "hipjit/base/log.h"
+#include "hipjit/base/text.h"
+#include "hipjit/tune/elements.h"
+#include "hipjit/tune/trial_data.h"
+
+namespace hipjit {
+
+// What one run has changed.
+struct ChangedRegion {
+  RegionPtr region;
+  std::string bytes;
+  double typical_magnitude = 0;
+};
+using Outputs = std::vector<ChangedRegion>;
+
+// All of its functions that take a Footprint are for that candidate's turn.
+class OutputCheck {
+ public:
+  // The arguments must outlive it.
+  OutputCheck(TrialData& data, const Stream& stream, const TuneOptions& options)
+      : data_(data), stream_(stream), tolerance_{.relative = options.rtol, .absolute = options.atol} {}
+
+  // An output may hold the right answer already, as after an earlier launch, and then a candidate that writes nothing
+  // would look right. So the first few candidates run on data that is nudged, which shows the elements that they
+  // overwrite; and these are poisoned for all later runs. It also shows which regions they read.
+  void probe(const Trial& trial, const Footprint& footprint);
+  [[nodiscard]] bool needs_probing() const { return probed_ < kProbedCandidates && groups_.empty(); }
+
+  // Runs the trial once from the caller's data, and leaves the results in place.
+  Outputs run(const Trial& trial, const Footprint& footprint);
+
+  // Such as "in argument 2 of kernel k, element 7 is 0, not 2.5". Empty if they agree.
+  [[nodiscard]] std::optional<std::string> difference(const Outputs& actual, const Outputs& expected) const;
+
+  // Returns the group's index. If the application judges the results, all that write anything are one group.
+  std::size_t join_group(std::string candidate, Outputs outputs, bool is_judged);
+  // The largest groups that write anything, or else the one that does not.
+  [[nodiscard]] std::vector<std::size_t> leading_groups() const;
+  // The one that leads. It warns of the others, and throws kInvalidArgument if several lead.
+  [[nodiscard]] std::size_t choose_group(std::string_view id, const Log& log) const;
+
+ private:
+  // Candidates whose outputs agree. Those that write nothing are a group too.
+  struct Group {
+    Outputs outputs;  // of its first member; dropped if there are too many groups
+    bool writes_nothing = false;
+    Strings members{};
+  };
+
+  // One may be wrong, and leave a part of its output alone.
+  static constexpr int kProbedCandidates = 3;
+
+  Outputs run_from(const Trial& trial, const Footprint& footprint, const std::function<void()>& disturb);
+  bool probe_region(const Trial& trial, const Footprint& footprint, const RegionPtr& region, const Outputs& outputs);
+  [[nodiscard]] std::optional<std::string> difference_in(const Region& region, std::string_view actual,
+                                                         std::string_view expected, double typical) const;
+
+  TrialData& data_;
+  const Stream& stream_;
+  const Tolerance tolerance_;
+  int probed_ = 0;
+  std::vector<Group> groups_;
+};
+
+}  // namespace hipjit

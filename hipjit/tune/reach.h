@@ -1,0 +1,34 @@
+// What a launch can write, as far as its parameters' types and its arguments tell.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "hipjit/launch/function.h"
+#include "hipjit/memory_range.h"
+
+namespace hipjit {
+
+struct ParameterReach {
+  enum class Kind : std::uint8_t {
+    kPointer,
+    kValue,  // a struct, or a value of unknown type: any of its words may be a pointer
+  };
+
+  std::size_t index;
+  Kind kind;
+  bool can_write = true;
+  bool may_lead_to_pointers = false;  // it points to pointers, or to structs
+  ElementType element = ElementType::kOther;
+};
+
+// Leaves out numbers, and pointers to constant numbers.
+std::vector<ParameterReach> reach_of(const KernelInfo& kernel);
+
+// The aligned words among the bytes that have the shape of an address.
+std::vector<std::byte*> possible_addresses_in(std::string_view bytes);
+
+// Whether the device knows of memory there.
+bool is_device_address(driver::Device& device, void* address);
+
+}  // namespace hipjit

@@ -1,0 +1,20 @@
+"""What a tuned operator needs while it is traced."""
+
+from typing import Any
+
+import torch
+from torch.fx.experimental.symbolic_shapes import guard_scalar
+
+from hipjit import _operators
+
+
+def constant(value: Any) -> Any:
+    """A keyword is part of the kernel's name, so a graph holds for only one value of it."""
+    return guard_scalar(value) if isinstance(value, int | torch.SymInt | torch.SymBool) else value
+
+
+def tuned_operator_name(token: str, devices: tuple[Any, ...], keywords: tuple[tuple[str, object], ...]) -> str:
+    return _operators.name_for_tuned(token, devices, keywords)
+
+
+torch.compiler.assume_constant_result(tuned_operator_name)

@@ -1,0 +1,192 @@
+"""PyTorch, on its GPU if it has one, and otherwise on the host."""
+
+import enum
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import hipjit
+
+torch = pytest.importorskip("torch")
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+EXAMPLE = Path(__file__).parents[3] / "examples/rmsnorm"
+SOURCE = """
+#include <hip/hip_bf16.h>
+enum Mode { kAdd, kSubtract };
+struct Step { short by; };
+template <class T, int kBlock> __global__ void axpy(const T* x, long long stride, T* y, float a, int n) {
+  if (const int i = blockIdx.x * kBlock + threadIdx.x; i < n) y[i] = T(float(y[i]) + a * float(x[i * stride]));
+}
+__global__ void mixed(const float* unused, float2 pair, bool negate, Mode mode, float* y, Step step) {
+  *y = step.by * (mode == kAdd ? pair.x + pair.y : pair.x - pair.y) * (negate ? -1 : 1);
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def program(shared_jit):
+    return hipjit.Program(SOURCE, jit=shared_jit)
+
+
+@pytest.fixture
+def axpy(program):
+    return program.kernel("axpy<float, 32>", DEVICE)
+
+
+@pytest.fixture(autouse=True)
+def _fresh_compiler(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "inductor"))
+
+
+def ones(*shape, **settings):
+    return torch.ones(shape, device=DEVICE, **settings)
+
+
+def test_a_write_bumps_the_version_and_a_read_does_not(axpy):
+    x = ones(1, requires_grad=True)
+    read, written = x.exp(), x.exp()
+    axpy(1, 32, read, 1, written, 1, 1)
+    read.backward()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        written.backward()
+    with torch.inference_mode():
+        axpy(1, 32, ones(1), 1, ones(1), 1, 1)
+
+
+def test_tensors_with_no_plain_memory_are_refused_in_one_sentence(axpy):
+    y = ones(4)
+    negated = torch.tensor([1 + 2j, 3 + 4j], device=DEVICE).conj().imag
+
+    def launch(x):
+        axpy(1, 32, x, 1, y, 1, 1)
+        return x.sum()
+
+    for action, message in [
+        (lambda: launch(y.to("meta")), "a meta tensor"),
+        (lambda: launch(y.to_sparse()), "a sparse tensor"),
+        (lambda: torch.vmap(launch)(ones(2, 4)), "a batched tensor"),
+        (lambda: torch.func.grad(launch)(y), "is differentiating"),
+        (lambda: launch(negated.as_strided((3,), (1,))), "negated"),
+    ]:
+        with pytest.raises(hipjit.ArgumentError, match=message) as refusal:
+            action()
+        assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
+def test_a_tracer_gets_an_error_or_the_operator(axpy):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def function_of(launch):
+        def function(x):
+            y = torch.zeros_like(x)
+            launch(1, 32, x, 1, y, 2.0, 4)
+            return y
+
+        return function
+
+    x = ones(4)
+    for trace in [
+        lambda f: torch.jit.trace(f, (x,), check_trace=False),
+        lambda f: make_fx(f)(x),
+        lambda f: make_fx(f, pre_dispatch=True)(x),
+        lambda f: make_fx(f, tracing_mode="fake")(x),
+    ]:
+        with pytest.raises(hipjit.Error, match=r"hipjit\.torch\.op"):
+            trace(function_of(axpy))
+        assert trace(function_of(hipjit.torch.op(axpy)))(3 * x).tolist() == [6] * 4
+    assert torch.compile(function_of(axpy), backend="eager")(x).tolist() == [2] * 4
+
+
+def test_an_eager_call_stays_off_the_dispatcher(axpy):
+    x, y, op = ones(4), ones(4), hipjit.torch.op(axpy)
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        op(1, 32, x, 1, y, 2, 4)
+    assert y.tolist() == [3] * 4
+    assert not [event for event in profile.events() if "hipjit" in event.name]
+
+
+@pytest.mark.parametrize("is_tuned", [False, True])
+def test_an_operator_compiles_whole_with_dynamic_shapes_and_views(program, axpy, is_tuned):
+    tuned = program.autotune("axpy<{T}, {b}>", {"b": [32, 64]}, launch=lambda c, x, *_: (-(-len(x) // c["b"]), c["b"]))
+    op = hipjit.torch.op(tuned if is_tuned else axpy)
+
+    def function(qkv):
+        k, y = (qkv + 1)[:, 1], qkv.sum(1)
+        arguments = hipjit.strided(k), k.stride(0), y, 2.0, len(k)
+        op(*arguments, T=k.dtype) if is_tuned else op((len(k) + 31) // 32, 32, *arguments)
+        return y * 2
+
+    torch.compiler.reset()
+    compiled = torch.compile(function, fullgraph=True, dynamic=True)
+    for rows in 5, 70:
+        qkv = torch.rand(rows, 3, device=DEVICE)
+        torch.testing.assert_close(compiled(qkv), (qkv.sum(1) + 2 * (qkv[:, 1] + 1)) * 2)
+        torch.compiler.set_stance("fail_on_recompile")
+    torch.compiler.set_stance("default")
+
+
+def test_the_schema_follows_the_parameters(program):
+    mode = enum.IntEnum("Mode", ["ADD", "SUBTRACT"], start=0)
+    op = hipjit.torch.op(program.kernel("mixed", DEVICE))
+
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            y = x.clone()
+            op(1, 1, None, (5.0, 2.0), True, mode.SUBTRACT, y, b"\2\0")
+            return y
+
+    exported = torch.export.export(Model(), (ones(1),))
+    (schema,) = (str(node.target._schema) for node in exported.graph.nodes if "hipjit" in str(node.target))
+    assert "Tensor? argument1, float[] argument2, bool argument3, int[1] argument4, Tensor(a4!)? argument5" in schema
+    assert exported.run_decompositions().module()(ones(1)).item() == -6
+    assert torch.compile(Model(), fullgraph=True, backend="aot_eager")(ones(1)).item() == -6
+
+
+def test_an_edited_kernel_is_not_served_from_inductors_cache():
+    def result_of(parameters, statement):
+        op = hipjit.torch.op(hipjit.Program(f"__global__ void k({parameters}) {{ {statement}; }}").kernel("k", DEVICE))
+
+        def function(x):
+            a, b = x + 1, x + 2
+            op(1, 1, a, b)
+            return a * 100 + b
+
+        return torch.compile(function, fullgraph=True)(ones(1)).item()
+
+    assert result_of("float* a, const float* b", "*a = 7") == 703
+    assert result_of("float* a, const float* b", "*a = 8") == 803
+    assert result_of("const float* a, float* b", "*b = 8") == 208
+
+
+def test_tuning_restores_what_pytorchs_own_operations_write(program, axpy):
+    x, y, count = ones(8), ones(8, requires_grad=True).exp(), ones(1)
+    before, version = y.detach().clone(), y._version
+
+    def run():
+        count.add_(1)
+        x.mul_(2)
+        axpy(1, 32, x, 1, y.detach()[2:], 1, 6)
+        axpy(1, 32, x, 1, torch.zeros_like(x), 1, 8)
+
+    program.tune("mixed", {"n": [1, 2]}, lambda _: run, device=DEVICE)
+    assert (x.tolist(), count.item(), y._version) == ([1] * 8, 1, version)
+    assert torch.equal(y, before)
+
+
+def test_the_example_trains_in_each_mode_and_from_its_pack():
+    def run(*command, **variables):
+        subprocess.run([sys.executable, *command], env=os.environ | variables, check=True)
+
+    run(EXAMPLE / "train.py", "eager", "float16", "bfloat16", HIPJIT_RECORD="record")
+    run("-m", "hipjit", "warm", "record/manifest.json", "--pack", "rmsnorm.pack")
+    run(
+        EXAMPLE / "train.py",
+        HIPJIT_PACKS="rmsnorm.pack",
+        HIPJIT_NO_COMPILE="1",
+        HIPJIT_TUNE="off",
+        HIPJIT_CACHE_DIR="off",
+    )

@@ -1,0 +1,155 @@
+"""Program.autotune(), and what tuning does with Python's arrays."""
+
+import os
+import pty
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import hipjit
+
+SOURCE = """
+// Ways 0 to 2 are wrong, and have less to do.
+template <class T, int kWay> __global__ void twice(T* x, int n) {
+  for (int i = threadIdx.x; i < (kWay == 0 ? 0 : kWay == 1 ? n - 1 : n); i += blockDim.x) x[i] *= kWay == 2 ? 3 : 2;
+}
+__global__ void copy(const float* x, float* y) { y[threadIdx.x] = x[threadIdx.x]; }
+"""
+
+
+@pytest.fixture
+def program(shared_jit):
+    """Its kernels are shared between the tests. Each test has a space or an id of its own."""
+    return hipjit.Program(SOURCE, jit=shared_jit)
+
+
+def one_block(_choice, *_):
+    return 1, 4
+
+
+def test_a_call_tunes_once_for_each_key_and_has_its_effect_once(program, device, arrays, capfd):
+    calls = []
+
+    def launch(choice, x, n):
+        calls.append(choice)
+        return None if choice["way"] == 5 else (1, 4)
+
+    def tuned():
+        return program.autotune(
+            "twice<{T}, {way}>", {"way": range(6)}, launch=launch, key=lambda x, n: n, device=device
+        )
+
+    twice = tuned()
+    x = arrays.put(np.float32([1, 2, 3, 4]))
+    twice(x, 4, T=np.float32)
+    assert arrays.get(x).tolist() == [2, 4, 6, 8]
+    assert twice.choice(x, 4, T=np.float32)["way"] in (3, 4)
+    assert "way=0: it writes nothing" in capfd.readouterr().err
+    calls.clear()
+    twice(x, 4, T=np.float32)
+    tuned()(x, 4, T=np.dtype("float32"))
+    assert (len(calls), arrays.get(x).tolist()) == (2, [8, 16, 24, 32])
+    twice(x, 3, T=np.float32)
+    assert (len(calls), arrays.get(x).tolist()) == (9, [16, 32, 48, 32])
+
+
+def test_a_reference_decides_where_no_group_is_the_largest(program):
+    x = np.float32([1, 2, 3, 4])
+    with pytest.raises(hipjit.Error, match="Give a check or a reference"):
+        program.autotune("twice<float, {way}>", {"way": [2, 3]}, launch=one_block)(x, 4)
+    twice = program.autotune(
+        "twice<float, {way}>", {"way": [2, 3]}, launch=one_block, reference=lambda x, n: np.multiply(x, 2, out=x)
+    )
+    assert twice.choice(x, 4) == {"way": 3}
+    with pytest.raises(hipjit.Error, match="the reference changes none"):
+        program.autotune("twice<float, {way}>", {"way": [3]}, launch=one_block, reference=lambda x, n: x * 2)(x, 4)
+    assert x.tolist() == [1, 2, 3, 4]
+
+
+def test_the_start_serves_where_tuning_is_off():
+    program = hipjit.Program(SOURCE, jit=hipjit.Jit(tune="off"))
+    twice = program.autotune("twice<float, {way}>", {"way": [3, 4]}, launch=one_block, start={"way": 4})
+    assert twice.choice(np.float32([1]), 1) == {"way": 4}
+
+
+def test_mistakes_are_named(program):
+    x = np.float32([1, 2, 3, 4])
+    twice = program.autotune("twice<{T}, {way}>", {"way": [4]}, launch=one_block)
+    with pytest.raises(TypeError, match="needs the keyword T"):
+        twice(x, 4)
+    with pytest.raises(TypeError, match="way is an axis"):
+        twice(x, 4, T=x.dtype, way=4)
+    with pytest.raises(hipjit.ArgumentError, match="float64, not of float32"):
+        twice(np.ones(4), 4, T=x.dtype)
+    with pytest.raises(TypeError, match="a key is made of"):
+        program.autotune("twice<float, {way}>", {"way": [4]}, launch=one_block, key=lambda x, n: x)(x, 4)
+    with pytest.raises(TypeError, match="launch must return"):
+        program.autotune("twice<float, {w}>", {"w": [4]}, launch=lambda *_: 4)(x, 4)
+
+
+@pytest.mark.parametrize("ending", [KeyboardInterrupt, ValueError])
+def test_views_are_restored_when_tuning_is_interrupted(program, ending):
+    x, runs = np.arange(8, dtype=np.float32), []
+    twice = program.kernel("twice<float, 3>", "host")
+
+    def run():
+        twice(1, 4, x[:6], 6)
+        twice(1, 4, x[4:], 4)
+        twice(1, 4, hipjit.strided(x[::-2][-1:]), 1)
+        runs.append(1)
+        if len(runs) == 3:
+            raise ending
+
+    with pytest.raises(ending):
+        program.tune("interrupted", {"n": [1, 2]}, lambda _: run, device="host")
+    assert x.tolist() == list(range(8))
+
+
+def test_temporaries_are_not_kept_and_scratch_is_not_compared(program):
+    x, y, workspace = np.float32([1, 2, 3, 4]), np.zeros(4, np.float32), np.zeros(4, np.float32)
+    copy = program.kernel("copy", "host")
+
+    def prepare(choice):
+        def run():
+            temporary = np.empty(4 + choice["n"], np.float32)
+            copy(1, choice["n"], x, workspace)
+            copy(1, 4, x, temporary)
+            copy(1, 4, temporary, y)
+
+        return run
+
+    with pytest.raises(hipjit.Error, match="list in scratch"):
+        program.tune("workspace", {"n": [1, 2]}, prepare, device="host")
+    program.tune("workspace", {"n": [1, 2]}, prepare, device="host", scratch=[workspace])
+    assert not y.any()
+
+
+def test_a_check_may_assert_and_a_candidate_may_lack_memory(program):
+    x = np.float32([1, 2, 3, 4])
+
+    def prepare(choice):
+        np.empty(1 << 60 if choice["way"] == 4 else 1, np.uint8)
+        kernel = program.kernel(f"twice<float, {choice['way']}>")
+        return lambda: kernel(1, 4, x, 4)
+
+    best = program.tune(
+        "asserts", {"way": [2, 3, 4]}, prepare, device="host", check=lambda _: np.testing.assert_equal(x, [2, 4, 6, 8])
+    )
+    assert best == {"way": 3}
+
+
+def test_a_terminal_shows_the_progress():
+    script = (
+        "import hipjit, numpy, time\n"
+        "program = hipjit.Program('__global__ void k(float* x) { *x = 1; }')\n"
+        "program.autotune('k', {'n': [1, 2]}, launch=lambda *_: time.sleep(0.2) or (1, 1))(numpy.float32([0]))"
+    )
+    ours, theirs = pty.openpty()
+    subprocess.run([sys.executable, "-c", script], stderr=theirs, check=True)
+    shown = os.read(ours, 4096)
+    os.close(ours)
+    os.close(theirs)
+    assert b"tuning k float32 [" in shown
+    assert shown.endswith(b"\r\x1b[K")
