@@ -55,6 +55,12 @@ double float_at(const ElementFormat& format, std::string_view bytes, std::size_t
   return bits >= sign ? -magnitude : magnitude;
 }
 
+bool are_close(double got, double wanted, const ElementFormat& format, const Tolerance& tolerance, double typical) {
+  if (!std::isfinite(wanted)) return got == wanted || (std::isnan(got) && std::isnan(wanted));
+  const double relative = tolerance.relative.value_or(format.tolerance);
+  return std::abs(got - wanted) <= tolerance.absolute.value_or(relative * typical) + relative * std::abs(wanted);
+}
+
 // Calls `visit` with the offset of each element in which the two differ, until it returns false.
 void for_each_difference(std::size_t element, std::string_view a, std::string_view b, const auto& visit) {
   constexpr std::size_t kBlock = 4096;
@@ -95,8 +101,6 @@ double typical_magnitude(ElementType type, std::string_view before, std::string_
 std::optional<std::string> first_difference(ElementType type, std::string_view actual, std::string_view expected,
                                             const Tolerance& tolerance, double typical) {
   const ElementFormat format = format_of(type);
-  const double relative = tolerance.relative.value_or(format.tolerance);
-  const double absolute = tolerance.absolute.value_or(relative * typical);
   std::optional<std::string> found;
   for_each_difference(format.bytes, actual, expected, [&](std::size_t offset) {
     if (!is_float(type)) {
@@ -106,8 +110,7 @@ std::optional<std::string> first_difference(ElementType type, std::string_view a
     }
     const double got = float_at(format, actual, offset);
     const double wanted = float_at(format, expected, offset);
-    if (std::isnan(got) && std::isnan(wanted)) return true;
-    if (std::isfinite(wanted) && std::abs(got - wanted) <= absolute + relative * std::abs(wanted)) return true;
+    if (are_close(got, wanted, format, tolerance, typical)) return true;
     std::ostringstream text;
     text << "element " << offset / format.bytes << " is " << got << ", not " << wanted;
     found = text.str();
@@ -130,17 +133,24 @@ std::string nudged(ElementType type, std::string_view bytes) {
   return changed;
 }
 
-std::string poison_rewritten(ElementType type, std::string_view start, std::string_view nudged_start,
-                             std::string_view after) {
+std::string poison_right_answers(ElementType type, const ProbeRuns& runs, const Tolerance& tolerance, double typical) {
   // A float of these bytes is finite, and far from 0 and from 1, whatever its width.
   constexpr char kPoison = 0x55;
-  const std::size_t element = format_of(type).bytes;
+  const ElementFormat format = format_of(type);
   const bool takes_any_value = is_float(type);
+  const auto is_same = [&](std::string_view a, std::string_view b, std::size_t offset) {
+    return std::memcmp(&a[offset], &b[offset], format.bytes) == 0;
+  };
   std::string poisoned;
-  for_each_difference(element, nudged_start, after, [&](std::size_t offset) {
-    if (std::memcmp(&start[offset], &after[offset], element) != 0) return true;
-    if (poisoned.empty()) poisoned = start;
-    std::memset(&poisoned[offset], takes_any_value ? kPoison : nudged_start[offset], element);
+  for_each_difference(format.bytes, runs.start, runs.nudged_start, [&](std::size_t offset) {
+    if (!is_same(runs.result, runs.nudged_result, offset)) return true;  // it is read, or is not written
+    const bool was_right =
+        is_same(runs.start, runs.result, offset) ||
+        (takes_any_value && are_close(float_at(format, runs.start, offset), float_at(format, runs.result, offset),
+                                      format, tolerance, typical));
+    if (!was_right) return true;
+    if (poisoned.empty()) poisoned = runs.start;
+    std::memset(&poisoned[offset], takes_any_value ? kPoison : runs.nudged_start[offset], format.bytes);
     return true;
   });
   return poisoned;

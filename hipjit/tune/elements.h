@@ -28,9 +28,16 @@ std::optional<std::string> first_difference(ElementType type, std::string_view a
 // an integer towards zero.
 std::string nudged(ElementType type, std::string_view bytes);
 
-// `start`, with a wrong value in each element that a run has put back after it was nudged. Empty if there is none.
-std::string poison_rewritten(ElementType type, std::string_view start, std::string_view nudged_start,
-                             std::string_view after);
+// An array before and after two runs of one trial.
+struct ProbeRuns {
+  std::string_view start;
+  std::string_view result;
+  std::string_view nudged_start;
+  std::string_view nudged_result;
+};
+// The start, with a wrong value in each element that the runs overwrite with about what it held. Empty if there is
+// none.
+std::string poison_right_answers(ElementType type, const ProbeRuns& runs, const Tolerance& tolerance, double typical);
 
 // Whether each element that one run has changed from `start` is the same after another.
 bool has_same_writes(ElementType type, std::string_view start, std::string_view after, std::string_view after_other);

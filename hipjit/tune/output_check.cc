@@ -79,11 +79,13 @@ bool OutputCheck::probe_region(const Trial& trial, const Footprint& footprint, c
   const std::string nudged_result = result_from(nudged_start);
   if (is_float(type))
     region->is_read = region->is_read.value_or(false) || !has_same_writes(type, start, result, nudged_result);
-  std::string poisoned = poison_rewritten(type, start, nudged_start, nudged_result);
+  const double typical = change != nullptr ? change->typical_magnitude : 0;
+  std::string poisoned = poison_right_answers(
+      type, {.start = start, .result = result, .nudged_start = nudged_start, .nudged_result = nudged_result},
+      tolerance_, typical);
   if (poisoned.empty()) return false;
   // A kernel that rounds its input in place puts it back too, but would not get over the poison.
-  if (first_difference(type, result_from(poisoned), result, tolerance_,
-                       change != nullptr ? change->typical_magnitude : 0)) {
+  if (first_difference(type, result_from(poisoned), result, tolerance_, typical)) {
     region->is_read = true;
     return false;
   }

@@ -149,7 +149,10 @@ class Search : public CandidateTrials {
       }
     }
     if (std::ranges::none_of(wave_, [](const Candidate& each) { return each.trial != nullptr; })) return;
-    data_.take_turn(all, [&] { expected_ = check_.run(options_.reference, all); });
+    data_.take_turn(all, [&] {
+      check_.probe(options_.reference, all);
+      expected_ = check_.run(options_.reference, all);
+    });
     if (expected_->empty()) {
       throw_invalid(cat("cannot tune ", quote(job_.id),
                         ": the reference changes none of the memory that the candidates can write; it must store its "

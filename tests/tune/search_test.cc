@@ -23,9 +23,10 @@ std::vector<int> up_to(std::size_t count) {
 class Search : public Sandbox {
  protected:
   Choice tune(const std::vector<TuneAxis>& space, const Prepare& prepare, const TuneOptions& options = {}) {
+    ++calls_;
     return Jit(config)
         .program(Source::text(cat("int unused", is_one_program ? 0 : calls_, ";")))
-        .tune(Device::open("host"), cat(id_prefix, ++calls_), space, prepare, options);
+        .tune(Device::open("host"), cat(id_prefix, calls_), space, prepare, options);
   }
   // The values of the axis "a" that were prepared.
   std::set<int> sample(const TuneOptions& options, const std::function<bool(int)>& is_valid) {
