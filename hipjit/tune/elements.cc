@@ -46,11 +46,13 @@ double float_at(const ElementFormat& format, std::string_view bytes, std::size_t
   const int bits = format.bytes == 2 ? value_at<std::uint16_t>(bytes, offset) : value_at<std::uint8_t>(bytes, offset);
   const int sign = 1 << (format.bytes * 8 - 1);
   const int one = 1 << format.fraction_bits;
-  const int exponent = bits % sign / one;
-  const int highest = sign / one - 1;
-  const int fraction = bits % one;
-  double magnitude =
-      std::ldexp(exponent == 0 ? 2 * fraction : one + fraction, exponent - highest / 2 - format.fraction_bits);
+  const int exponent = (bits & (sign - 1)) >> format.fraction_bits;
+  const int highest = (sign >> format.fraction_bits) - 1;
+  const int fraction = bits & (one - 1);
+  // It builds the power of two by its bits, since ldexp() would take most of a comparison's time.
+  const auto unit =
+      std::bit_cast<double>(static_cast<std::uint64_t>(1023 + exponent - highest / 2 - format.fraction_bits) << 52U);
+  double magnitude = (exponent == 0 ? 2 * fraction : one + fraction) * unit;
   if (exponent == highest && format.bytes == 2) magnitude = fraction == 0 ? HUGE_VAL : std::nan("");
   return bits >= sign ? -magnitude : magnitude;
 }
@@ -61,13 +63,20 @@ bool are_close(double got, double wanted, const ElementFormat& format, const Tol
   return std::abs(got - wanted) <= tolerance.absolute.value_or(relative * typical) + relative * std::abs(wanted);
 }
 
+// Of an element. With a size that is not a constant, memcmp would be a call.
+bool is_same_at(std::size_t offset, std::size_t size, std::string_view a, std::string_view b) {
+  if (size == 4) return std::memcmp(&a[offset], &b[offset], 4) == 0;
+  if (size == 2) return std::memcmp(&a[offset], &b[offset], 2) == 0;
+  return size == 1 ? a[offset] == b[offset] : std::memcmp(&a[offset], &b[offset], 8) == 0;
+}
+
 // Calls `visit` with the offset of each element in which the two differ, until it returns false.
 void for_each_difference(std::size_t element, std::string_view a, std::string_view b, const auto& visit) {
   constexpr std::size_t kBlock = 4096;
   for (std::size_t block = 0; block < a.size(); block += kBlock) {
     if (a.substr(block, kBlock) == b.substr(block, kBlock)) continue;
     for (std::size_t offset = block; offset + element <= std::min(block + kBlock, a.size()); offset += element) {
-      if (std::memcmp(&a[offset], &b[offset], element) != 0 && !visit(offset)) return;
+      if (!is_same_at(offset, element, a, b) && !visit(offset)) return;
     }
   }
 }
@@ -133,14 +142,26 @@ std::string nudged(ElementType type, std::string_view bytes) {
   return changed;
 }
 
+bool holds_right_answers(ElementType type, std::string_view start, std::string_view result, const Tolerance& tolerance,
+                         double typical) {
+  const ElementFormat format = format_of(type);
+  for (std::size_t offset = 0; offset + format.bytes <= start.size(); offset += format.bytes) {
+    const double held = float_at(format, start, offset);
+    if (held != 0 && are_close(held, float_at(format, result, offset), format, tolerance, typical)) return true;
+  }
+  return false;
+}
+
 std::string poison_right_answers(ElementType type, const ProbeRuns& runs, const Tolerance& tolerance, double typical) {
   // A float of these bytes is finite, and far from 0 and from 1, whatever its width.
   constexpr char kPoison = 0x55;
   const ElementFormat format = format_of(type);
   const bool takes_any_value = is_float(type);
   const auto is_same = [&](std::string_view a, std::string_view b, std::size_t offset) {
-    return std::memcmp(&a[offset], &b[offset], format.bytes) == 0;
+    return is_same_at(offset, format.bytes, a, b);
   };
+  // Another candidate may add to the zeros that this one overwrites, as one that splits a sum does.
+  const bool spares_zeros = takes_any_value && runs.start != runs.result;
   std::string poisoned;
   for_each_difference(format.bytes, runs.start, runs.nudged_start, [&](std::size_t offset) {
     if (!is_same(runs.result, runs.nudged_result, offset)) return true;  // it is read, or is not written
@@ -148,7 +169,7 @@ std::string poison_right_answers(ElementType type, const ProbeRuns& runs, const 
         is_same(runs.start, runs.result, offset) ||
         (takes_any_value && are_close(float_at(format, runs.start, offset), float_at(format, runs.result, offset),
                                       format, tolerance, typical));
-    if (!was_right) return true;
+    if (!was_right || (spares_zeros && float_at(format, runs.start, offset) == 0)) return true;
     if (poisoned.empty()) poisoned = runs.start;
     std::memset(&poisoned[offset], takes_any_value ? kPoison : runs.nudged_start[offset], format.bytes);
     return true;
@@ -159,9 +180,8 @@ std::string poison_right_answers(ElementType type, const ProbeRuns& runs, const 
 bool has_same_writes(ElementType type, std::string_view start, std::string_view after, std::string_view after_other) {
   const std::size_t element = format_of(type).bytes;
   bool is_same = true;
-  for_each_difference(element, after, after_other, [&](std::size_t offset) {
-    return is_same = std::memcmp(&start[offset], &after[offset], element) == 0;
-  });
+  for_each_difference(element, after, after_other,
+                      [&](std::size_t offset) { return is_same = is_same_at(offset, element, start, after); });
   return is_same;
 }
 

@@ -28,6 +28,10 @@ std::optional<std::string> first_difference(ElementType type, std::string_view a
 // an integer towards zero.
 std::string nudged(ElementType type, std::string_view bytes);
 
+// Whether a float other than zero is about the same after a run as before it.
+bool holds_right_answers(ElementType type, std::string_view start, std::string_view result, const Tolerance& tolerance,
+                         double typical);
+
 // An array before and after two runs of one trial.
 struct ProbeRuns {
   std::string_view start;

@@ -18,7 +18,8 @@ bool is_output(const RegionPtr& region) { return region->role == Region::Role::k
 }  // namespace
 
 Outputs OutputCheck::run(const Trial& trial, const Footprint& footprint) {
-  Outputs outputs = run_from(trial, footprint, [] {});
+  run_from(trial, footprint, [] {});
+  Outputs outputs = read_outputs(footprint, compares_);
   // Only floats are probed for this. Anything else is taken to be read if it changes.
   for (const RegionPtr& region : footprint.regions) {
     if (is_output(region) && !is_float(region->memory.range.type) &&
@@ -29,7 +30,7 @@ Outputs OutputCheck::run(const Trial& trial, const Footprint& footprint) {
   return outputs;
 }
 
-Outputs OutputCheck::run_from(const Trial& trial, const Footprint& footprint, const std::function<void()>& disturb) {
+void OutputCheck::run_from(const Trial& trial, const Footprint& footprint, const std::function<void()>& disturb) {
   data_.start_afresh();
   for (const RegionPtr& region : footprint.regions) {
     if (!region->poisoned.empty()) region->write(region->poisoned);
@@ -37,12 +38,19 @@ Outputs OutputCheck::run_from(const Trial& trial, const Footprint& footprint, co
   disturb();
   data_.run(trial, stream_);
   stream_.device().synchronize();
+}
+
+Outputs OutputCheck::read_outputs(const Footprint& footprint, bool with_bytes) {
   Outputs outputs;
   for (const RegionPtr& region : footprint.regions) {
     if (!is_output(region)) continue;
-    std::string bytes = region->read();
-    if (bytes == region->start()) continue;
-    const double typical = typical_magnitude(region->memory.range.type, region->start(), bytes);
+    if (!with_bytes) {
+      if (region->has_changed()) outputs.push_back({.region = region, .bytes = nullptr});
+      continue;
+    }
+    auto bytes = region->read();
+    if (*bytes == region->start()) continue;
+    const double typical = typical_magnitude(region->memory.range.type, region->start(), *bytes);
     outputs.push_back({.region = region, .bytes = std::move(bytes), .typical_magnitude = typical});
   }
   return outputs;
@@ -52,7 +60,8 @@ void OutputCheck::probe(const Trial& trial, const Footprint& footprint) {
   std::vector<RegionPtr> regions;
   std::ranges::copy_if(footprint.regions, std::back_inserter(regions), is_output);
   if (regions.empty()) return;
-  const Outputs outputs = run(trial, footprint);
+  run_from(trial, footprint, [] {});
+  const Outputs outputs = read_outputs(footprint, /*with_bytes=*/true);
   bool writes = !outputs.empty();
   for (const RegionPtr& region : regions) {
     const ElementType type = region->memory.range.type;
@@ -72,20 +81,23 @@ bool OutputCheck::probe_region(const Trial& trial, const Footprint& footprint, c
     run_from(trial, footprint, [&] { region->write(bytes); });
     return region->read();
   };
-  const std::string start = region->start();
+  const std::string& start = region->start();
   const ChangedRegion* change = change_of(outputs, region);
-  const std::string& result = change != nullptr ? change->bytes : start;
+  const std::string& result = change != nullptr ? *change->bytes : start;
+  const double typical = change != nullptr ? change->typical_magnitude : 0;
+  if (region->is_read && change != nullptr && !holds_right_answers(type, start, result, tolerance_, typical))
+    return false;
   const std::string nudged_start = nudged(type, start);
-  const std::string nudged_result = result_from(nudged_start);
+  const auto second = result_from(nudged_start);
+  const std::string& nudged_result = *second;
   if (is_float(type))
     region->is_read = region->is_read.value_or(false) || !has_same_writes(type, start, result, nudged_result);
-  const double typical = change != nullptr ? change->typical_magnitude : 0;
   std::string poisoned = poison_right_answers(
       type, {.start = start, .result = result, .nudged_start = nudged_start, .nudged_result = nudged_result},
       tolerance_, typical);
   if (poisoned.empty()) return false;
   // A kernel that rounds its input in place puts it back too, but would not get over the poison.
-  if (first_difference(type, result_from(poisoned), result, tolerance_, typical)) {
+  if (first_difference(type, *result_from(poisoned), result, tolerance_, typical)) {
     region->is_read = true;
     return false;
   }
@@ -106,7 +118,7 @@ std::optional<std::string> OutputCheck::difference(const Outputs& actual, const 
     const ChangedRegion* got = change_of(actual, wanted.region);
     if (got == nullptr && !wanted.region->is_shared) continue;
     if (got == nullptr) return cat("it leaves ", wanted.region->name, " as it was");
-    if (auto found = difference_in(*wanted.region, got->bytes, wanted.bytes, wanted.typical_magnitude)) return found;
+    if (auto found = difference_in(*wanted.region, *got->bytes, *wanted.bytes, wanted.typical_magnitude)) return found;
     has_compared = true;
   }
   for (const ChangedRegion& got : actual) {
@@ -115,12 +127,12 @@ std::optional<std::string> OutputCheck::difference(const Outputs& actual, const 
   }
   // Candidates that share no output may each have made their own.
   const auto shape = [](const ChangedRegion& each) {
-    return std::pair(each.bytes.size(), each.region->memory.range.type);
+    return std::pair(each.bytes->size(), each.region->memory.range.type);
   };
   if (has_compared || !std::ranges::equal(actual, expected, {}, shape, shape)) return std::nullopt;
   for (std::size_t i = 0; i < actual.size(); ++i) {
     if (auto found =
-            difference_in(*actual[i].region, actual[i].bytes, expected[i].bytes, expected[i].typical_magnitude))
+            difference_in(*actual[i].region, *actual[i].bytes, *expected[i].bytes, expected[i].typical_magnitude))
       return found;
   }
   return std::nullopt;

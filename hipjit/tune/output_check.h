@@ -11,7 +11,7 @@ namespace hipjit {
 // What one run has changed.
 struct ChangedRegion {
   RegionPtr region;
-  std::string bytes;
+  std::shared_ptr<const std::string> bytes;  // null if only a check judges them
   double typical_magnitude = 0;
 };
 using Outputs = std::vector<ChangedRegion>;
@@ -21,7 +21,10 @@ class OutputCheck {
  public:
   // The arguments must outlive it.
   OutputCheck(TrialData& data, const Stream& stream, const TuneOptions& options)
-      : data_(data), stream_(stream), tolerance_{.relative = options.rtol, .absolute = options.atol} {}
+      : data_(data),
+        stream_(stream),
+        tolerance_{.relative = options.rtol, .absolute = options.atol},
+        compares_(options.reference || !options.check) {}
 
   // An output may hold the right answer already, as after an earlier launch, and then a candidate that writes nothing
   // would look right. So the first few candidates run on data that is nudged, which shows the elements that they
@@ -53,7 +56,8 @@ class OutputCheck {
   // One may be wrong, and leave a part of its output alone.
   static constexpr int kProbedCandidates = 3;
 
-  Outputs run_from(const Trial& trial, const Footprint& footprint, const std::function<void()>& disturb);
+  void run_from(const Trial& trial, const Footprint& footprint, const std::function<void()>& disturb);
+  static Outputs read_outputs(const Footprint& footprint, bool with_bytes);
   bool probe_region(const Trial& trial, const Footprint& footprint, const RegionPtr& region, const Outputs& outputs);
   [[nodiscard]] std::optional<std::string> difference_in(const Region& region, std::string_view actual,
                                                          std::string_view expected, double typical) const;
@@ -61,6 +65,7 @@ class OutputCheck {
   TrialData& data_;
   const Stream& stream_;
   const Tolerance tolerance_;
+  const bool compares_;
   int probed_ = 0;
   std::vector<Group> groups_;
 };

@@ -55,14 +55,27 @@ void Region::for_each_compared_part(const std::function<void(std::size_t offset,
   }
 }
 
-std::string Region::read_from(const std::byte* source) const {
-  std::string bytes(std::min(memory.range.bytes, kMostCompared), '\0');
+void Region::read_from(const std::byte* source, std::string& bytes) const {
+  bytes.resize(std::min(memory.range.bytes, kMostCompared));
   char* next = bytes.data();
   for_each_compared_part([&](std::size_t offset, std::size_t size) {
     copy(std::exchange(next, next + size), source + offset, size, stream_.native());
   });
   wait();
-  return bytes;
+}
+
+std::shared_ptr<const std::string> Region::read() {
+  if (last_read_.use_count() != 1) last_read_ = std::make_shared<std::string>();
+  read_from(memory.begin(), *last_read_);
+  return last_read_;
+}
+
+bool Region::has_changed() {
+  constexpr std::size_t kBeginning = 16 << 10;
+  std::string beginning(std::min(memory.range.bytes, kBeginning), '\0');
+  copy(beginning.data(), memory.begin(), beginning.size(), stream_.native());
+  wait();
+  return !start().starts_with(beginning) || *read() != start();
 }
 
 void Region::write(const std::string& bytes) const {
@@ -75,7 +88,7 @@ void Region::write(const std::string& bytes) const {
 
 const std::string& Region::start() {
   if (!poisoned.empty()) return poisoned;
-  if (!original_) original_ = read_from(static_cast<const std::byte*>(copy_.get()));
+  if (!original_) read_from(static_cast<const std::byte*>(copy_.get()), original_.emplace());
   return *original_;
 }
 

@@ -31,8 +31,10 @@ class Region {
   // Queues the copy's way back.
   void restore(void* stream) const;
 
-  // These three concern the part that is compared, and wait.
-  [[nodiscard]] std::string read() const { return read_from(memory.begin()); }
+  // These four concern the part that is compared, and wait.
+  std::shared_ptr<const std::string> read();
+  // Whether it differs from start(). It reads little if the beginning does.
+  bool has_changed();
   void write(const std::string& bytes) const;
   // What a candidate finds there: `poisoned`, or else the caller's data.
   const std::string& start();
@@ -49,7 +51,7 @@ class Region {
   std::string poisoned{};
 
  private:
-  [[nodiscard]] std::string read_from(const std::byte* source) const;
+  void read_from(const std::byte* source, std::string& bytes) const;
   void wait() const;
   void copy(void* to, const void* from, std::size_t bytes, void* stream) const;
   void for_each_compared_part(const std::function<void(std::size_t offset, std::size_t bytes)>& visit) const;
@@ -58,6 +60,7 @@ class Region {
   std::shared_ptr<void> copy_;
   bool is_copy_on_device_ = false;
   std::optional<std::string> original_;
+  std::shared_ptr<std::string> last_read_;  // used again once nothing else holds it, since new pages are slow
 };
 
 using RegionPtr = std::shared_ptr<Region>;

@@ -180,8 +180,8 @@ void TrialData::follow(std::byte* address, const ParameterReach& how, const std:
     return;
   refuse_in_capture();
   stream_.device().synchronize();
-  const Region table(stream_, {.range = {address, size, ElementType::kOther}}, Region::Role::kScratch, name);
-  follow_words(table.read(), name);
+  Region table(stream_, {.range = {address, size, ElementType::kOther}}, Region::Role::kScratch, name);
+  follow_words(*table.read(), name);
 }
 
 // Nothing says whether such a pointer is to const, so the application's list of outputs is taken to be complete.

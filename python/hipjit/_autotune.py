@@ -6,7 +6,7 @@ import operator
 import string
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hipjit import _core, _libraries, _tuning
@@ -82,8 +82,11 @@ class TunedKernel:
         shared_bytes = geometry[2] if len(geometry) == 3 else 0
         kernel(geometry[0], geometry[1], *arguments, shared_bytes=shared_bytes, stream=stream)
 
+    def _name_for(self, choice: dict[str, Any]) -> str:
+        return self._name.format_map({each: spell(choice[each]) for each in self._fields})
+
     def _kernel_for(self, choice: dict[str, Any], device: Device) -> _core.Kernel:
-        return self._program.kernel(self._name.format_map({each: spell(choice[each]) for each in self._fields}), device)
+        return self._program.kernel(self._name_for(choice), device)
 
     def _check_keywords(self, keywords: dict[str, object]) -> None:
         axes = {axis for axis, _ in self._space}
@@ -93,17 +96,29 @@ class TunedKernel:
             raise TypeError(f"{self._name} needs the keyword {min(missing)}, which is no axis of the space")
 
     def _any_kernel(self, device: Device, keywords: dict[str, object]) -> _core.Kernel:
-        """The start, or else the first candidate that compiles. It shows which parameters they all have."""
+        """Shows which parameters all candidates have. One that is cached comes first, since a pack has only winners."""
         self._check_keywords(keywords)
         axes = [axis for axis, _ in self._space]
-        others = (dict(zip(axes, each, strict=True)) for each in itertools.product(*(v for _, v in self._space)))
-        failures = []
-        for values in itertools.islice(filter(None, itertools.chain([self._settings.start], others)), 64):
+
+        def candidates(most: int | None) -> Iterator[dict[str, Any]]:
+            others = (dict(zip(axes, each, strict=True)) for each in itertools.product(*(v for _, v in self._space)))
+            for values in itertools.islice(filter(None, itertools.chain([self._settings.start], others)), most):
+                yield keywords | values
+
+        def is_cached(choice: dict[str, Any]) -> bool:
+            return self._program._native.is_cached_for(device._native, self._name_for(choice))
+
+        failure, compiles_left = None, 64
+        for choice in itertools.chain(filter(is_cached, candidates(256)), candidates(None)):
             try:
-                return self._kernel_for(keywords | values, device)
-            except CompileError as error:
-                failures.append(error)
-        raise failures[0]
+                return self._kernel_for(choice, device)
+            except Error as error:
+                failure = failure or error
+                if error.code not in ("compile_failed", "limit_exceeded", "not_cached", "no_compiler"):
+                    raise
+                if isinstance(error, CompileError) and (compiles_left := compiles_left - 1) == 0:
+                    break
+        raise failure or ValueError("the space to tune in is empty")
 
     def _choose(
         self, arguments: tuple[object, ...], keywords: dict[str, object]

@@ -3,17 +3,16 @@
 import operator
 from typing import Any
 
-# int64_t is long on some compilers, and long long on others.
 _TYPES = {
     "bool": "bool",
     "int8": "signed char",
     "int16": "short",
     "int32": "int",
-    "int64": "int64_t",
+    "int64": "long",
     "uint8": "unsigned char",
     "uint16": "unsigned short",
     "uint32": "unsigned int",
-    "uint64": "uint64_t",
+    "uint64": "unsigned long",
     "float16": "__half",
     "bfloat16": "__hip_bfloat16",
     "float32": "float",

@@ -92,12 +92,12 @@ class _Signature:
 
 
 def _register(kernel: Kernel, parameters: str, details: object, owner: object, run: Callable[..., None]) -> str:
-    """Returns the operator's name, which has a digest of the code and the schema.
+    """Returns the operator's name, which has a digest of the schema and the details.
 
-    Inductor's cache, and an exported program, know an operator only by name. So an edited kernel gets another.
+    Inductor's cache knows an operator only by name, and keeps what it mutates. It never keeps the kernel's code.
     `owner` tells apart operators that have all of that in common.
     """
-    digest = hashlib.sha256(repr((kernel._code_digest, kernel.info.symbol, parameters, details)).encode()).hexdigest()
+    digest = hashlib.sha256(repr((parameters, details)).encode()).hexdigest()
     stem = re.sub(r"\W+", "_", kernel.info.name.partition("<")[0], flags=re.ASCII).strip("_") + "_" + digest[:16]
     with _lock:
         name, copies = stem, 1
@@ -118,7 +118,8 @@ def for_kernel(kernel: Kernel) -> Any:
         kernel(grid, block, *signature.for_kernel(*rest), shared_bytes=shared, cluster=cluster, cooperative=cooperative)
 
     geometry = "SymInt[] grid, SymInt[] block, SymInt[] cluster, SymInt shared_bytes, bool cooperative"
-    name = _register(kernel, f"{geometry}, {signature.text}", None, (kernel._device, kernel._state), run)
+    details = (kernel._code_digest, kernel.info.symbol)
+    name = _register(kernel, f"{geometry}, {signature.text}", details, (kernel._device, kernel._state), run)
     return getattr(torch.ops.hipjit, name).default
 
 

@@ -97,6 +97,11 @@ void bind_program(nb::module_& module) {
              const Target target = target_for_device(*detail::Access::state(program), device.target());
              return to_result(interruptibly([&] { return program.compile(target, names); }));
            })
+      .def("is_cached_for",
+           [](const Program& program, const Device& device, const std::string& name) {
+             const Target target = target_for_device(*detail::Access::state(program), device.target());
+             return interruptibly([&] { return program.why(target, {name}).hit; });
+           })
       .def("lookup",
            [](const Program& program, const std::string& target, const Strings& names) {
              const auto hit = interruptibly([&] { return program.lookup(Target::parse(target), names); });

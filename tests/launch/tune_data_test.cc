@@ -160,6 +160,15 @@ TEST_P(TuneData, DecidesAgainstCandidatesThatWriteLessOrSomethingElse) {
               HasSubstr("the reference changes none"));
 }
 
+TEST_P(TuneData, ThatIsZeroMayBeOverwrittenOrAddedTo) {
+  const auto sum = kernel<void(const float*, float*, int)>(
+      "__global__ void k(const float* x, float* y, int adds) { y[threadIdx.x] = x[threadIdx.x] + (adds ? "
+      "y[threadIdx.x] : 0); }");
+  const Buffer<float> x(device(), std::vector<float>{1, 0, 3, 4}), y(device(), std::vector<float>(4));
+  tune({0, 1}, [&](int way, const Stream& on) { sum.launch({.block = 4, .stream = on}, x.data(), y.data(), way); });
+  EXPECT_THAT(take_log(), IsEmpty());
+}
+
 TEST_P(TuneData, OfIntegersShowsACandidateThatWritesNothing) {
   const auto set = kernel<void(int*, int)>("__global__ void k(int* p, int n) { if (n > 0) *p = 42; }");
   const Buffer<int> out(device(), std::vector{42});

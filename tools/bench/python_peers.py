@@ -70,7 +70,7 @@ def with_triton() -> Launch:
     global tl
     triton, tl = importlib.import_module("triton"), importlib.import_module("triton.language")
 
-    def rms(x: Any, w: Any, y: Any, scales: Any, eps: Any, N: tl.constexpr) -> None:
+    def rms(x: tl.tensor, w: tl.tensor, y: tl.tensor, scales: tl.tensor, eps: tl.tensor, N: tl.constexpr) -> None:
         i = tl.arange(0, N)
         a = tl.load(x + tl.program_id(0) * N + i).to(tl.float32)
         scale = tl.rsqrt(tl.sum(a * a) / N + eps)

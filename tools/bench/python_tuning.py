@@ -54,7 +54,7 @@ SHAPES = [(512, 1024), (32, 4096), (1, 4096)]
 
 
 @triton.jit  # type: ignore[untyped-decorator]
-def tritons_rms(x: Any, w: Any, y: Any, n: Any, STEP: tl.constexpr) -> None:
+def tritons_rms(x: tl.tensor, w: tl.tensor, y: tl.tensor, n: tl.tensor, STEP: tl.constexpr) -> None:
     row = tl.program_id(0) * n
     squares = tl.zeros([STEP], tl.float32)
     for first in range(0, n, STEP):
