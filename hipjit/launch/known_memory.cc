@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <mutex>
 
 namespace hipjit {
@@ -17,6 +18,7 @@ class BufferList {
 
   void add(const detail::Memory& memory, BufferOwner owner) {
     const std::scoped_lock lock(mutex_);
+    ++made;
     if (buffers_.size() >= next_sweep_) {
       std::erase_if(buffers_, [](const Listed& each) { return each.handle.expired(); });
       next_sweep_ = 2 * buffers_.size() + kFewestBetweenSweeps;
@@ -36,6 +38,8 @@ class BufferList {
     }
     return found;
   }
+
+  std::atomic<std::uint64_t> made{0};
 
  private:
   static constexpr std::size_t kFewestBetweenSweeps = 64;
@@ -64,5 +68,6 @@ detail::Memory list_buffer(detail::Memory memory, BufferOwner owner) {
 }
 
 std::vector<KnownMemory> live_buffers() { return BufferList::get().live(); }
+std::uint64_t buffers_made() { return BufferList::get().made; }
 
 }  // namespace hipjit

@@ -30,5 +30,7 @@ enum class BufferOwner : std::uint8_t { kHipjit, kApplication };
 detail::Memory list_buffer(detail::Memory memory, BufferOwner owner);
 // Of all devices.
 std::vector<KnownMemory> live_buffers();
+// How many have been listed so far.
+std::uint64_t buffers_made();
 
 }  // namespace hipjit

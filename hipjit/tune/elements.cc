@@ -102,9 +102,9 @@ double typical_magnitude(ElementType type, std::string_view before, std::string_
   }
   if (magnitudes.empty()) for_each_difference(format.bytes, before, after, note);
   if (magnitudes.empty()) return 0;
-  const auto middle = magnitudes.begin() + std::ssize(magnitudes) / 2;
-  std::ranges::nth_element(magnitudes, middle);
-  return *middle;
+  std::ranges::sort(magnitudes);
+  // The second is the larger for ordinary data. It is the smaller where most elements are masked with a huge value.
+  return std::min(magnitudes[magnitudes.size() / 2], 32 * magnitudes[magnitudes.size() / 20]);
 }
 
 std::optional<std::string> first_difference(ElementType type, std::string_view actual, std::string_view expected,
@@ -130,11 +130,15 @@ std::optional<std::string> first_difference(ElementType type, std::string_view a
 
 std::string nudged(ElementType type, std::string_view bytes) {
   const ElementFormat format = format_of(type);
+  const int exponent_bits = std::min(static_cast<int>(format.bytes) * 8 - 1 - format.fraction_bits, 7);
+  const int highest_bits = 0x80 - (0x80 >> exponent_bits);
   std::string changed(bytes);
   for (std::size_t offset = 0; offset + format.bytes <= bytes.size(); offset += format.bytes) {
     const auto lowest = static_cast<unsigned char>(bytes[offset]);
     if (format.fraction_bits > 0) {
-      if (std::isfinite(float_at(format, bytes, offset))) changed[offset] = static_cast<char>(lowest ^ 1U);
+      // Only an infinity or a NaN has all the exponent's bits set in its highest byte, but for a few huge numbers.
+      if ((bytes[offset + format.bytes - 1] & highest_bits) != highest_bits)
+        changed[offset] = static_cast<char>(lowest ^ 1U);
     } else if (lowest != 0xff) {  // -1 often stands for "none"
       changed[offset] = static_cast<char>(lowest & (lowest - 1U));
     }
@@ -142,39 +146,36 @@ std::string nudged(ElementType type, std::string_view bytes) {
   return changed;
 }
 
-bool holds_right_answers(ElementType type, std::string_view start, std::string_view result, const Tolerance& tolerance,
-                         double typical) {
-  const ElementFormat format = format_of(type);
-  for (std::size_t offset = 0; offset + format.bytes <= start.size(); offset += format.bytes) {
-    const double held = float_at(format, start, offset);
-    if (held != 0 && are_close(held, float_at(format, result, offset), format, tolerance, typical)) return true;
-  }
-  return false;
-}
-
-std::string poison_right_answers(ElementType type, const ProbeRuns& runs, const Tolerance& tolerance, double typical) {
-  // A float of these bytes is finite, and far from 0 and from 1, whatever its width.
-  constexpr char kPoison = 0x55;
+std::string poison_overwritten(ElementType type, const ProbeRuns& runs, bool spares_zeros) {
   const ElementFormat format = format_of(type);
   const bool takes_any_value = is_float(type);
-  const auto is_same = [&](std::string_view a, std::string_view b, std::size_t offset) {
-    return is_same_at(offset, format.bytes, a, b);
-  };
-  // Another candidate may add to the zeros that this one overwrites, as one that splits a sum does.
-  const bool spares_zeros = takes_any_value && runs.start != runs.result;
+  if (takes_any_value && !spares_zeros && runs.result == runs.nudged_result && runs.start != runs.nudged_start) {
+    return std::string(runs.start.size(),
+                       kPoison);  // NOLINT(modernize-return-braced-init-list): that would be two bytes
+  }
   std::string poisoned;
   for_each_difference(format.bytes, runs.start, runs.nudged_start, [&](std::size_t offset) {
-    if (!is_same(runs.result, runs.nudged_result, offset)) return true;  // it is read, or is not written
-    const bool was_right =
-        is_same(runs.start, runs.result, offset) ||
-        (takes_any_value && are_close(float_at(format, runs.start, offset), float_at(format, runs.result, offset),
-                                      format, tolerance, typical));
-    if (!was_right || (spares_zeros && float_at(format, runs.start, offset) == 0)) return true;
+    if (!is_same_at(offset, format.bytes, runs.result, runs.nudged_result)) return true;  // it is read, or not written
+    if (spares_zeros && takes_any_value && float_at(format, runs.start, offset) == 0) return true;
     if (poisoned.empty()) poisoned = runs.start;
     std::memset(&poisoned[offset], takes_any_value ? kPoison : runs.nudged_start[offset], format.bytes);
     return true;
   });
   return poisoned;
+}
+
+bool only_lacks_results(ElementType type, std::string_view start, std::string_view actual, std::string_view other,
+                        const Tolerance& tolerance, double typical) {
+  const ElementFormat format = format_of(type);
+  const bool has_floats = is_float(type);
+  bool only_lacks = true;
+  for_each_difference(format.bytes, actual, other, [&](std::size_t offset) {
+    if (is_same_at(offset, format.bytes, actual, start)) return true;
+    const double own = has_floats ? float_at(format, actual, offset) : 0;
+    return only_lacks = has_floats && (std::isnan(own) ||
+                                       are_close(own, float_at(format, other, offset), format, tolerance, typical));
+  });
+  return only_lacks;
 }
 
 bool has_same_writes(ElementType type, std::string_view start, std::string_view after, std::string_view after_other) {

@@ -17,7 +17,7 @@ struct Tolerance {
   std::optional<double> absolute{};
 };
 
-// The median magnitude of the floats that a run has written, which scales the default absolute tolerance.
+// About the median magnitude of the floats that a run has written, which scales the default absolute tolerance.
 double typical_magnitude(ElementType type, std::string_view before, std::string_view after);
 
 // Such as "element 7 is 0, not 2.5". Empty if all agree. The two have one size.
@@ -28,10 +28,6 @@ std::optional<std::string> first_difference(ElementType type, std::string_view a
 // an integer towards zero.
 std::string nudged(ElementType type, std::string_view bytes);
 
-// Whether a float other than zero is about the same after a run as before it.
-bool holds_right_answers(ElementType type, std::string_view start, std::string_view result, const Tolerance& tolerance,
-                         double typical);
-
 // An array before and after two runs of one trial.
 struct ProbeRuns {
   std::string_view start;
@@ -39,9 +35,14 @@ struct ProbeRuns {
   std::string_view nudged_start;
   std::string_view nudged_result;
 };
-// The start, with a wrong value in each element that the runs overwrite with about what it held. Empty if there is
-// none.
-std::string poison_right_answers(ElementType type, const ProbeRuns& runs, const Tolerance& tolerance, double typical);
+// A float of these bytes is finite, and far from 0 and from 1, whatever its width.
+inline constexpr char kPoison = 0x47;
+// The start, with a wrong value in each element that the runs overwrite. Empty if there is none.
+std::string poison_overwritten(ElementType type, const ProbeRuns& runs, bool spares_zeros);
+
+// Whether `actual` differs from `other` only where it is as at the start, or is NaN.
+bool only_lacks_results(ElementType type, std::string_view start, std::string_view actual, std::string_view other,
+                        const Tolerance& tolerance, double typical);
 
 // Whether each element that one run has changed from `start` is the same after another.
 bool has_same_writes(ElementType type, std::string_view start, std::string_view after, std::string_view after_other);

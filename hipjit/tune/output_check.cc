@@ -33,7 +33,7 @@ Outputs OutputCheck::run(const Trial& trial, const Footprint& footprint) {
 void OutputCheck::run_from(const Trial& trial, const Footprint& footprint, const std::function<void()>& disturb) {
   data_.start_afresh();
   for (const RegionPtr& region : footprint.regions) {
-    if (!region->poisoned.empty()) region->write(region->poisoned);
+    region->write_poison();
   }
   disturb();
   data_.run(trial, stream_);
@@ -59,6 +59,7 @@ Outputs OutputCheck::read_outputs(const Footprint& footprint, bool with_bytes) {
 void OutputCheck::probe(const Trial& trial, const Footprint& footprint) {
   std::vector<RegionPtr> regions;
   std::ranges::copy_if(footprint.regions, std::back_inserter(regions), is_output);
+  std::erase_if(regions, [](const RegionPtr& region) { return region->is_all_poison; });
   if (regions.empty()) return;
   run_from(trial, footprint, [] {});
   const Outputs outputs = read_outputs(footprint, /*with_bytes=*/true);
@@ -66,7 +67,7 @@ void OutputCheck::probe(const Trial& trial, const Footprint& footprint) {
   for (const RegionPtr& region : regions) {
     const ElementType type = region->memory.range.type;
     // Integers may be indices or lengths. So they are nudged only where nothing else can be the output.
-    if (is_float(type) || (type == ElementType::kInteger && regions.size() == 1 && outputs.empty())) {
+    if (is_float(type) || (type == ElementType::kInteger && footprint.regions.size() == 1 && outputs.empty())) {
       writes |= probe_region(trial, footprint, region, outputs);
     }
   }
@@ -85,22 +86,21 @@ bool OutputCheck::probe_region(const Trial& trial, const Footprint& footprint, c
   const ChangedRegion* change = change_of(outputs, region);
   const std::string& result = change != nullptr ? *change->bytes : start;
   const double typical = change != nullptr ? change->typical_magnitude : 0;
-  if (region->is_read && change != nullptr && !holds_right_answers(type, start, result, tolerance_, typical))
-    return false;
   const std::string nudged_start = nudged(type, start);
   const auto second = result_from(nudged_start);
   const std::string& nudged_result = *second;
   if (is_float(type))
     region->is_read = region->is_read.value_or(false) || !has_same_writes(type, start, result, nudged_result);
-  std::string poisoned = poison_right_answers(
+  std::string poisoned = poison_overwritten(
       type, {.start = start, .result = result, .nudged_start = nudged_start, .nudged_result = nudged_result},
-      tolerance_, typical);
+      spares_zeros_);
   if (poisoned.empty()) return false;
   // A kernel that rounds its input in place puts it back too, but would not get over the poison.
   if (first_difference(type, *result_from(poisoned), result, tolerance_, typical)) {
     region->is_read = true;
     return false;
   }
+  region->is_all_poison = poisoned.find_first_not_of(kPoison) == std::string::npos;
   region->poisoned = std::move(poisoned);
   return true;
 }
@@ -136,6 +136,16 @@ std::optional<std::string> OutputCheck::difference(const Outputs& actual, const 
       return found;
   }
   return std::nullopt;
+}
+
+// Several candidates may well share the fault of a grid that rounds down, or of a sum that overflows.
+bool OutputCheck::only_lacks_results_of(const Outputs& actual, const Outputs& other) const {
+  const auto only_lacks = [&](const ChangedRegion& own) {
+    const ChangedRegion* theirs = change_of(other, own.region);
+    return theirs != nullptr && only_lacks_results(own.region->memory.range.type, own.region->start(), *own.bytes,
+                                                   *theirs->bytes, tolerance_, theirs->typical_magnitude);
+  };
+  return !actual.empty() && std::ranges::all_of(actual, only_lacks);
 }
 
 std::size_t OutputCheck::join_group(std::string candidate, Outputs outputs, bool is_judged) {
@@ -179,18 +189,21 @@ std::size_t OutputCheck::choose_group(std::string_view id, const Log& log) const
     return named < group.members.size() ? cat(some, " and ", group.members.size() - named, " more") : some;
   };
   std::string others;
+  bool is_outdone = false;
   for (const Group& group : std::span(groups_).first(std::min(groups_.size(), kMostNamed))) {
     if (&group == &chosen) continue;
     std::optional<std::string> why;
     if (group.writes_nothing) why = "it writes nothing";
     if (!group.outputs.empty() && !chosen.outputs.empty()) why = difference(group.outputs, chosen.outputs);
+    is_outdone |= only_lacks_results_of(chosen.outputs, group.outputs);
     others += cat("\n  ", names(group), why ? ": " + *why : "");
   }
   if (groups_.size() > kMostNamed) others += "\n  and more";
-  if (leading.size() > 1) {
-    throw_invalid(cat("cannot tune ", quote(id),
-                      ": the candidates' results differ, and no group that agrees is the largest. Give a check or a "
-                      "reference, or list in scratch what may differ. These differ from ",
+  if (leading.size() > 1 || is_outdone) {
+    throw_invalid(cat("cannot tune ", quote(id), ": the candidates' results differ, and ",
+                      is_outdone ? "most lack results that others give" : "no group that agrees is the largest",
+                      ". Give a check or a reference, or list in scratch a workspace whose contents no later launch "
+                      "needs. These differ from ",
                       names(chosen), ":", others));
   }
   if (!others.empty()) {

@@ -24,11 +24,12 @@ class OutputCheck {
       : data_(data),
         stream_(stream),
         tolerance_{.relative = options.rtol, .absolute = options.atol},
-        compares_(options.reference || !options.check) {}
+        compares_(options.reference || !options.check),
+        spares_zeros_(options.reset != nullptr) {}
 
-  // An output may hold the right answer already, as after an earlier launch, and then a candidate that writes nothing
-  // would look right. So the first few candidates run on data that is nudged, which shows the elements that they
-  // overwrite; and these are poisoned for all later runs. It also shows which regions they read.
+  // An output may hold the right answer already, or zeros by chance. A candidate that writes nothing, or that adds to
+  // it, would then look right. So the first few candidates run on data that is nudged, which shows the elements that
+  // they overwrite; and these are poisoned for all later runs. It also shows which regions they read.
   void probe(const Trial& trial, const Footprint& footprint);
   [[nodiscard]] bool needs_probing() const { return probed_ < kProbedCandidates && groups_.empty(); }
 
@@ -61,11 +62,14 @@ class OutputCheck {
   bool probe_region(const Trial& trial, const Footprint& footprint, const RegionPtr& region, const Outputs& outputs);
   [[nodiscard]] std::optional<std::string> difference_in(const Region& region, std::string_view actual,
                                                          std::string_view expected, double typical) const;
+  [[nodiscard]] bool only_lacks_results_of(const Outputs& actual, const Outputs& other) const;
 
   TrialData& data_;
   const Stream& stream_;
   const Tolerance tolerance_;
   const bool compares_;
+  // A reset that zeroes an output says that the application does, and so that a candidate may add to it.
+  const bool spares_zeros_;
   int probed_ = 0;
   std::vector<Group> groups_;
 };

@@ -86,6 +86,15 @@ void Region::write(const std::string& bytes) const {
   wait();
 }
 
+void Region::write_poison() const {
+  if (poisoned.empty()) return;
+  if (!is_all_poison || poisoned.size() < memory.range.bytes) return write(poisoned);
+  detail::DeviceState::of(stream_.device())
+      .driver.call("fill an output", &driver::Api::fill8, memory.range.data, static_cast<unsigned char>(poisoned[0]),
+                   poisoned.size(), stream_.native());
+  wait();
+}
+
 const std::string& Region::start() {
   if (!poisoned.empty()) return poisoned;
   if (!original_) read_from(static_cast<const std::byte*>(copy_.get()), original_.emplace());

@@ -31,11 +31,12 @@ class Region {
   // Queues the copy's way back.
   void restore(void* stream) const;
 
-  // These four concern the part that is compared, and wait.
+  // These five concern the part that is compared, and wait.
   std::shared_ptr<const std::string> read();
   // Whether it differs from start(). It reads little if the beginning does.
   bool has_changed();
   void write(const std::string& bytes) const;
+  void write_poison() const;
   // What a candidate finds there: `poisoned`, or else the caller's data.
   const std::string& start();
 
@@ -47,8 +48,9 @@ class Region {
   bool is_mixed = false;  // pointers of several types lead into it
   // Whether a run's result may depend on what the run before has left there. Unknown until it has been probed.
   std::optional<bool> is_read{};
-  // The caller's data, with nonsense in place of results that it holds already. Empty if it holds none.
+  // The caller's data, with nonsense in the elements that candidates overwrite. Empty if there are none.
   std::string poisoned{};
+  bool is_all_poison = false;
 
  private:
   void read_from(const std::byte* source, std::string& bytes) const;

@@ -2,6 +2,7 @@
 
 #include "hipjit/base/digest.h"
 #include "hipjit/base/text.h"
+#include "hipjit/tune/elements.h"
 
 namespace hipjit {
 namespace {
@@ -9,13 +10,12 @@ namespace {
 // So much of an array of pointers or structs is searched for addresses.
 constexpr std::size_t kMostSearchedBytes = 64 << 10;
 
-// Buffers may overlap, as when a part of one is borrowed.
-std::optional<KnownMemory> largest_at(const std::vector<KnownMemory>& all, const std::byte* address) {
-  std::optional<KnownMemory> largest;
-  for (const KnownMemory& each : all) {
-    if (each.has(address) && (!largest || each.range.bytes > largest->range.bytes)) largest = each;
-  }
-  return largest;
+// Arrays and Buffers may overlap, as two views of one do.
+std::vector<KnownMemory> all_at(const std::vector<KnownMemory>& known, const std::byte* address) {
+  std::vector<KnownMemory> found;
+  std::ranges::copy_if(known, std::back_inserter(found),
+                       [&](const KnownMemory& each) { return each.has(address) && (!each.owner || each.owner()); });
+  return found;
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ void TrialData::take_turn(Footprint& footprint, const std::function<void()>& wor
   const auto end_turn = [this](Footprint*) {
     held_.clear();
     kernels_.clear();
-    buffers_.reset();
+    buffers_listed_.reset();
   };
   const std::unique_ptr<Footprint, decltype(end_turn)> turn(&footprint, end_turn);
   try {
@@ -167,17 +167,17 @@ void TrialData::will_write_buffer(const detail::Memory& buffer, void* stream) {
 
 void TrialData::follow(std::byte* address, const ParameterReach& how, const std::string& name) {
   if (const RegionPtr region = region_at(address); region && region->role == Region::Role::kScratch) return;
-  std::optional<KnownMemory> memory = extent_at(address);
-  if (!memory) return meet_unknown_memory(name, !how.can_write && !options_.outputs.empty(), *footprint_);
-  if (memory->range.type == ElementType::kOther) memory->range.type = how.element;
-  if (how.can_write) protect(*memory, Region::Role::kOutput, name);
+  std::vector<KnownMemory> extents = extents_at(address);
+  if (extents.empty()) return meet_unknown_memory(name, !how.can_write && !options_.outputs.empty(), *footprint_);
+  for (KnownMemory& each : extents) {
+    if (each.range.type == ElementType::kOther) each.range.type = how.element;
+    if (how.can_write) protect(each, Region::Role::kOutput, name);
+  }
+  const KnownMemory& memory = *std::ranges::max_element(extents, {}, &KnownMemory::end);
   // An array of floats that is given for a struct holds no pointers.
-  const bool may_hold_pointers =
-      memory->range.type == ElementType::kOther || memory->range.type == ElementType::kInteger;
-  const std::size_t size = std::min(static_cast<std::size_t>(memory->end() - address), kMostSearchedBytes);
-  if (!how.may_lead_to_pointers || !may_hold_pointers || size == 0 ||
-      !footprint_->searched_for_pointers.emplace(address, size).second)
-    return;
+  const bool may_hold_pointers = how.may_lead_to_pointers && !is_float(memory.range.type);
+  const std::size_t size = std::min(static_cast<std::size_t>(memory.end() - address), kMostSearchedBytes);
+  if (!may_hold_pointers || size == 0 || !footprint_->searched_for_pointers.emplace(address, size).second) return;
   refuse_in_capture();
   stream_.device().synchronize();
   Region table(stream_, {.range = {address, size, ElementType::kOther}}, Region::Role::kScratch, name);
@@ -187,7 +187,7 @@ void TrialData::follow(std::byte* address, const ParameterReach& how, const std:
 // Nothing says whether such a pointer is to const, so the application's list of outputs is taken to be complete.
 void TrialData::follow_words(std::string_view bytes, const std::string& name) {
   for (std::byte* address : possible_addresses_in(bytes)) {
-    if (extent_at(address)) {
+    if (!extents_at(address).empty()) {
       follow(address, {.index = 0, .kind = ParameterReach::Kind::kPointer}, "a pointer in " + name);
     } else if (is_device_address(driver_, address)) {
       meet_unknown_memory("a pointer in " + name, !options_.outputs.empty(), *footprint_);
@@ -195,15 +195,16 @@ void TrialData::follow_words(std::string_view bytes, const std::string& name) {
   }
 }
 
-std::optional<KnownMemory> TrialData::extent_at(const std::byte* address) {
-  if (std::optional<KnownMemory> array = largest_at(passed_, address)) return array;
-  // The list is slow to make, so it is made again only if it fails.
-  std::optional<KnownMemory> buffer = buffers_ ? largest_at(*buffers_, address) : std::nullopt;
-  if (buffer && (!buffer->owner || buffer->owner())) return buffer;
-  const RegionPtr region = region_at(address);
-  if (!region || !buffers_) buffer = largest_at(buffers_.emplace(live_buffers()), address);
-  if (buffer && (!buffer->owner || buffer->owner())) return buffer;
-  return region ? std::optional(region->memory) : std::nullopt;
+std::vector<KnownMemory> TrialData::extents_at(const std::byte* address) {
+  std::vector<KnownMemory> found;
+  std::ranges::copy_if(passed_, std::back_inserter(found), [&](const KnownMemory& each) { return each.has(address); });
+  if (!found.empty()) return found;
+  // The list is slow to make, so it is made again only after a new Buffer.
+  if (const std::uint64_t made = buffers_made(); std::exchange(buffers_listed_, made) != made)
+    buffers_ = live_buffers();
+  found = all_at(buffers_, address);
+  if (const RegionPtr region = region_at(address); region && found.empty()) found.push_back(region->memory);
+  return found;
 }
 
 bool TrialData::is_alive(const RegionPtr& region) const {
@@ -230,8 +231,7 @@ void TrialData::protect(const KnownMemory& memory, Region::Role role, const std:
           after == regions_.end() ? memory.end() : std::min<const std::byte*>(after->first, memory.end());
       const MemoryRange part(next, static_cast<std::size_t>(end - next), memory.range.type);
       region = std::make_shared<Region>(stream_, KnownMemory{.range = part, .owner = memory.owner}, role, name);
-      const std::optional<KnownMemory> earlier = largest_at(callers_buffers_, next);
-      region->is_shared = earlier && (!earlier->owner || earlier->owner());
+      region->is_shared = !all_at(callers_buffers_, next).empty();
       regions_[next] = region;
       new_in_run_[region] = place;
     } else if (!is_among(region, footprint_->regions)) {
@@ -275,8 +275,8 @@ void TrialData::meet_unknown_memory(const std::string& what, bool is_covered, Fo
   if (options_.reset) return;
   throw_invalid(
       cat("cannot tune ", quote(id_), ": ", what,
-          " can write memory of unknown extent, which could not be restored. Pass an array or a Buffer, "
-          "make the pointer one to const, or give a reset; in C and C++, list the range in outputs or scratch"));
+          " can write memory of unknown extent, which could not be restored. Pass an array or a Buffer, or make "
+          "the pointer one to const; or give tune() a reset, or in C and C++ the range in outputs or scratch"));
 }
 
 }  // namespace hipjit

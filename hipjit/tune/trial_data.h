@@ -54,7 +54,7 @@ class TrialData : private LaunchObserver {
   void hold_regions();
   void follow(std::byte* address, const ParameterReach& how, const std::string& name);
   void follow_words(std::string_view bytes, const std::string& name);
-  [[nodiscard]] std::optional<KnownMemory> extent_at(const std::byte* address);
+  [[nodiscard]] std::vector<KnownMemory> extents_at(const std::byte* address);
   [[nodiscard]] RegionPtr region_at(const std::byte* address);
   [[nodiscard]] bool is_alive(const RegionPtr& region) const;
   void protect(const KnownMemory& memory, Region::Role role, const std::string& name);
@@ -82,7 +82,8 @@ class TrialData : private LaunchObserver {
   Footprint* footprint_ = nullptr;
   std::map<RegionPtr, std::shared_ptr<const void>> held_;  // with what keeps each alive
   std::map<std::pair<std::shared_ptr<const void>, const KernelInfo*>, KernelReach> kernels_;
-  std::optional<std::vector<KnownMemory>> buffers_;
+  std::vector<KnownMemory> buffers_;
+  std::optional<std::uint64_t> buffers_listed_;  // buffers_made() when they were
 
   // Of the present run.
   LaunchObserver* outer_ = nullptr;

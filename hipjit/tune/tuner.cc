@@ -43,7 +43,8 @@ class Tuner {
                                   .make = make});
     if (!answer_.entry && job_.start) return nullptr;
     if (!answer_.entry) {
-      throw Error(ErrorCode::kNotCached, cat(describe(), " is not tuned, and HIPJIT_TUNE is off: ", why_it_missed()));
+      throw Error(ErrorCode::kNotCached, cat(describe(), " is not tuned, and HIPJIT_TUNE is off: ", why_it_missed(),
+                                             "; record it, or give a start"));
     }
     engine_.note_use(answer_);
     return answer_.entry;

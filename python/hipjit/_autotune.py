@@ -24,6 +24,11 @@ Geometry = tuple[Size, Size] | tuple[Size, Size, int]
 _summarize = _core.summarize_arguments
 
 
+def written_by(kernel: _core.Kernel) -> tuple[int, ...]:
+    """The indices of its pointers that are not to const."""
+    return tuple(index for index, (is_pointer, is_const, _, _) in enumerate(kernel._parameters) if is_pointer and not is_const)
+
+
 class TunedKernel:
     """From Program.autotune(). Call it with the kernel's arguments, and with a keyword for each other field of its name.
 
@@ -46,6 +51,7 @@ class TunedKernel:
         self._program, self._name, self._space, self._settings = program, name, space, settings
         self._launch, self._key, self._reference, self._scratch, self._device = launch, key, reference, scratch, device
         self._fields = {field for _, field, _, _ in string.Formatter().parse(name) if field is not None}
+        self._written: tuple[int, ...] | None = None  # as written_by() gives, for any kernel that was chosen
         self._chosen: dict[object, tuple[_core.Kernel, dict[str, Any]]] = {}
 
     def __call__(self, *arguments: object, stream: object = None, **keywords: object) -> None:
@@ -141,6 +147,7 @@ class TunedKernel:
         device = self._open([place for _, place, _ in arrays])
         choice = keywords | self._tune(" ".join(words), device, arguments, plain, keywords)
         chosen = self._chosen[(traits, key, *keywords.items())] = self._kernel_for(choice, device), choice
+        self._written = tuple({*written_by(chosen[0]), *(self._written or ())})
         return chosen
 
     def _open(self, places: list[str]) -> Device:

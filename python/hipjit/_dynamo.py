@@ -13,7 +13,7 @@ def constant(value: Any) -> Any:
     return guard_scalar(value) if isinstance(value, int | torch.SymInt | torch.SymBool) else value
 
 
-def tuned_operator_name(token: str, devices: tuple[Any, ...], keywords: tuple[tuple[str, object], ...]) -> str:
+def tuned_operator_name(token: str, devices: tuple[Any, ...], keywords: tuple[tuple[str, object], ...]) -> Any:
     return _operators.name_for_tuned(token, devices, keywords)
 
 

@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch._subclasses.functional_tensor import FunctionalTensorMode
 
-from hipjit._autotune import TunedKernel
+from hipjit._autotune import TunedKernel, written_by
 from hipjit._core import Kernel
 from hipjit._libraries import device_name, strided
 
@@ -91,6 +92,40 @@ class _Signature:
         return arguments
 
 
+def _functionalize(mode: Any, operator: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+    """PyTorch misplaces an operator's write to a view whose base has an offset. So that goes through a copy."""
+
+    def has_offset_base(tensor: Any) -> bool:
+        base = getattr(tensor, "_inference_mode_base", None) if torch.is_inference_mode_enabled() else tensor._base
+        return base is not None and bool(base.storage_offset() != 0)
+
+    copies = {}
+    with mode:
+        for argument, parameter in zip(arguments, operator._schema.arguments, strict=False):
+            if parameter.is_write and argument is not None and argument.numel() != 0 and has_offset_base(argument):
+                # With a spare element, or Inductor would put the view itself in the copy's place.
+                span = 2 + sum((size - 1) * step for size, step in zip(argument.shape, argument.stride(), strict=True))
+                copy = argument.new_zeros(span).as_strided(argument.shape, argument.stride()).copy_(argument)
+                copies[id(argument)] = argument, copy
+    replaced = tuple(copies[id(each)][1] if id(each) in copies else each for each in arguments)
+    mode.__torch_dispatch__(operator, types, replaced, keywords)
+    with mode:
+        for argument, copy in copies.values():
+            argument.copy_(copy)
+
+
+def refuse_lost_gradients(arguments: Sequence[Any], written: Sequence[int]) -> None:
+    """For a call while autograd is recording. It would take the tensor for unchanged, and give a wrong gradient."""
+    for index in written:
+        argument = arguments[index] if index < len(arguments) else None
+        tensor = argument.array if isinstance(argument, strided) else argument
+        if isinstance(tensor, torch.Tensor) and tensor.requires_grad:
+            raise RuntimeError(
+                f"the operator can write argument {index + 1}, which needs a gradient; call it inside an"
+                " autograd.Function or under torch.no_grad(), or make the pointer one to const"
+            )
+
+
 def _register(kernel: Kernel, parameters: str, details: object, owner: object, run: Callable[..., None]) -> str:
     """Returns the operator's name, which has a digest of the schema and the details.
 
@@ -107,6 +142,7 @@ def _register(kernel: Kernel, parameters: str, details: object, owner: object, r
             _library.define(f"{name}({parameters}) -> ()", tags=(_KEEP_STRIDES, torch.Tag.pt2_compliant_tag))
             _library.impl(name, run, "CompositeExplicitAutograd")
             torch.library.register_fake(f"hipjit::{name}", lambda *_: None, lib=_library)
+            torch.library.register_torch_dispatch(f"hipjit::{name}", FunctionalTensorMode, _functionalize, lib=_library)
             _registered[name] = owner
     return name
 
@@ -123,8 +159,8 @@ def for_kernel(kernel: Kernel) -> Any:
     return getattr(torch.ops.hipjit, name).default
 
 
-def name_for_tuned(token: str, devices: Sequence[Any], keywords: tuple[tuple[str, object], ...]) -> str:
-    """The operator for one set of keywords. It chooses among the candidates when it runs."""
+def name_for_tuned(token: str, devices: Sequence[Any], keywords: tuple[tuple[str, object], ...]) -> tuple[str, tuple[int, ...]]:
+    """The operator for one set of keywords, and the arguments that it writes. It chooses among the candidates when it runs."""
     tuned, given = tuned_kernels[token], dict(keywords)
     device = tuned._open(["the host" if each.type == "cpu" else str(device_name(each)) for each in devices])
     kernel = tuned._any_kernel(device, given)
@@ -134,4 +170,4 @@ def name_for_tuned(token: str, devices: Sequence[Any], keywords: tuple[tuple[str
         tuned(*signature.for_kernel(*values), **given)
 
     details = (tuned._name, tuned._space, sorted((name, str(value)) for name, value in keywords))
-    return _register(kernel, signature.text, details, token, run)
+    return _register(kernel, signature.text, details, token, run), written_by(kernel)

@@ -7,13 +7,14 @@ from typing import Any
 import torch
 
 from hipjit import _operators
-from hipjit._autotune import TunedKernel
+from hipjit._autotune import TunedKernel, written_by
 from hipjit._core import Kernel
 from hipjit._errors import TracedLaunchError
 
 __all__ = ["op"]
 
 _is_compiling = torch.compiler.is_dynamo_compiling
+_is_grad_enabled = torch.is_grad_enabled
 _tokens = itertools.count()
 
 
@@ -27,7 +28,7 @@ def op(kernel: Kernel | TunedKernel) -> Callable[..., None]:
         return _tuned_op(kernel)
     if not isinstance(kernel, Kernel):
         raise TypeError(f"op() takes what Program.kernel() or Program.autotune() gives, not {kernel!r}")
-    operator = _operators.for_kernel(kernel)
+    operator, written = _operators.for_kernel(kernel), written_by(kernel)
 
     def traced(
         grid: Any,
@@ -42,7 +43,17 @@ def op(kernel: Kernel | TunedKernel) -> Callable[..., None]:
         sizes = [_operators.as_list(each) for each in (grid, block, cluster)]
         operator(*sizes, shared_bytes, cooperative, *_operators.for_dispatcher(arguments))
 
-    return _eager_or_traced(kernel, traced)
+    def launch(*arguments: object, **keywords: Any) -> None:
+        if _is_grad_enabled():
+            _operators.refuse_lost_gradients(arguments[2:], written)
+        if not _is_compiling():
+            try:
+                return kernel(*arguments, **keywords)  # type: ignore[arg-type]
+            except TracedLaunchError:
+                pass
+        return traced(*arguments, **keywords)
+
+    return launch
 
 
 def _tuned_op(kernel: TunedKernel) -> Callable[..., None]:
@@ -58,19 +69,21 @@ def _tuned_op(kernel: TunedKernel) -> Callable[..., None]:
         values = _operators.for_dispatcher(arguments)
         devices = [each.device for each in values if isinstance(each, torch.Tensor)]
         constants = tuple([(name, constant(value)) for name, value in keywords.items()])
-        getattr(torch.ops.hipjit, tuned_operator_name(token, tuple(devices), constants)).default(*values)
+        name, written = tuned_operator_name(token, tuple(devices), constants)
+        if _is_grad_enabled():
+            _operators.refuse_lost_gradients(arguments, written)
+        getattr(torch.ops.hipjit, name).default(*values)
 
-    return _eager_or_traced(kernel, traced)
-
-
-def _eager_or_traced(eager: Callable[..., None], traced: Callable[..., None]) -> Callable[..., None]:
-    def launch(*arguments: object, **keywords: object) -> None:
-        if _is_compiling():
-            return traced(*arguments, **keywords)
-        try:
-            return eager(*arguments, **keywords)
-        except TracedLaunchError:
-            pass
-        return traced(*arguments, **keywords)
+    def launch(*arguments: object, stream: object = None, **keywords: object) -> None:
+        if not _is_compiling():
+            try:
+                if _is_grad_enabled():
+                    if kernel._written is None:
+                        kernel.choice(*arguments, **keywords)
+                    _operators.refuse_lost_gradients(arguments, kernel._written or ())
+                return kernel(*arguments, stream=stream, **keywords)
+            except TracedLaunchError:
+                pass
+        return traced(*arguments, stream=stream, **keywords)
 
     return launch

@@ -8,7 +8,7 @@
 
 namespace hipjit::python {
 
-// The start of DLPackExchangeAPI.
+// DLPackExchangeAPI.
 struct DlpackExchange {
   // Null unless the class of arrays has such a table. The table lives as long as the process.
   static const DlpackExchange* of(nanobind::handle type) {
@@ -25,6 +25,7 @@ struct DlpackExchange {
   std::array<void (*)(), 3> owning_functions;
   // Describes the array without keeping it alive or waiting for it. Returns -1 with an exception set if it cannot.
   int (*view)(void* array, nanobind::dlpack::dltensor* description);
+  int (*current_stream)(std::int32_t device_type, std::int32_t device_id, void** stream);
 };
 
 }  // namespace hipjit::python

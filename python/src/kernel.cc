@@ -85,12 +85,16 @@ void PythonKernel::launch(LaunchConfig config, std::span<const nb::handle> argum
                     .dlpack_device = dlpack_device_,
                     .stream = chosen.stream,
                     .is_arrays_own = chosen.is_arrays_own};
-  detail::Scratch<std::byte, 512> packed(packed_size_);
-  std::fill_n(packed.data(), packed_size_, std::byte{});
+  // The host reads each value in place, and so needs it aligned.
+  detail::Scratch<driver::AlignedBytes, 2> space(packed_size_ / sizeof(driver::AlignedBytes) + 1);
+  auto* packed = reinterpret_cast<std::byte*>(space.data());
+  std::fill_n(packed, packed_size_, std::byte{});
+  detail::Pointers values(given.size());
   Arrays arrays(given.size());
   for (std::size_t i = 0; i < given.size(); ++i) {
+    values.data()[i] = packed + parameters[i].offset;
     try {
-      write_argument(given[i], parameters[i], queue, packed.data() + parameters[i].offset, arrays);
+      write_argument(given[i], parameters[i], queue, packed + parameters[i].offset, arrays);
     } catch (const Refusal& refusal) {
       throw_wrong_argument(kernel.info(), i, refusal.what());
     }
@@ -100,7 +104,7 @@ void PythonKernel::launch(LaunchConfig config, std::span<const nb::handle> argum
   {
     const ReleasedGil released;
     for (const KnownMemory& memory : arrays.for_tuner) arrays.tuner->will_pass(memory);
-    kernel.launch_packed(config, {packed.data(), packed_size_});
+    detail::launch(detail::Access::state(kernel), config, values.data());
     if (chosen.must_wait) Stream::borrow(device, chosen.stream).synchronize();
   }
   if (DefaultStreamScope::current()) return;  // a trial's writes are undone, and tuning waits for it
@@ -123,7 +127,7 @@ PythonKernel::StreamChoice PythonKernel::choose_stream(std::span<const Given> ar
     if (parameters[i].kind == Kind::kValue || each.value.is_none() || (each.library == last && last != Library::kOther))
       continue;
     last = each.library;
-    const std::optional<void*> own = current_stream_of(each.library, device.ordinal());
+    const std::optional<void*> own = current_stream_of(each.library, dlpack_device_);
     if (own && stream && own != stream) {
       throw Error(ErrorCode::kInvalidArgument,
                   cat("the arrays that kernel ", kernel.info().name,

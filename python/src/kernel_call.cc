@@ -81,6 +81,7 @@ Dim3 to_dim3(nb::handle value, const char* what) {
     if (size == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
     return size;
   };
+  if (PyLong_CheckExact(value.ptr())) return {size_in(value)};
   if (!PyTuple_Check(value.ptr()) && !PyList_Check(value.ptr())) return {size_in(value)};
   const std::size_t count = nb::len(value);
   if (count < 1 || count > 3) refuse();

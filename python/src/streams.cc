@@ -44,11 +44,11 @@ void* to_stream(nb::handle stream) {
   return reinterpret_cast<void*>(handle);  // NOLINT(performance-no-int-to-ptr)
 }
 
-std::optional<void*> current_stream_of(Library library, int ordinal) {
+std::optional<void*> current_stream_of(Library library, const DlpackDevice& device) {
   static constinit Member of_cupy("cupy.cuda", "get_current_stream");
-  if (library == Library::kTorch) return torchs_current_stream(ordinal);
+  if (library == Library::kTorch) return torchs_current_stream(device);
   if (library != Library::kCupy) return std::nullopt;
-  return pointer_from(call_builtin(of_cupy.get(), nb::int_(ordinal)).attr("ptr"));
+  return pointer_from(call_builtin(of_cupy.get(), nb::int_(device.device_id)).attr("ptr"));
 }
 
 void* current_stream_on(const Device& device) {

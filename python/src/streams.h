@@ -12,7 +12,7 @@ namespace hipjit::python {
 void* to_stream(nb::handle stream);
 
 // The stream on which the library would now queue work for this GPU. Empty unless it is PyTorch or CuPy.
-std::optional<void*> current_stream_of(Library library, int ordinal);
+std::optional<void*> current_stream_of(Library library, const DlpackDevice& device);
 // For a launch with no array: the one that those libraries have made current, if the application uses any.
 void* current_stream_on(const Device& device);
 

@@ -1,5 +1,6 @@
 #include "python/src/tensors.h"
 
+#include <dlfcn.h>
 #include <nanobind/stl/string.h>
 
 #include "python/src/dlpack_exchange.h"
@@ -12,13 +13,41 @@ constinit Member tensor_class("torch", "Tensor");
 
 bool is_true(const nb::object& flag) { return flag.ptr() == Py_True; }
 
+const DlpackExchange* exchange() {
+  static const DlpackExchange* const kExchange = DlpackExchange::of(tensor_class.get());
+  return kExchange;
+}
+
+// Tensor.is_neg() gives up the GIL, which for a few tensors is a tenth of a launch. So this calls the function behind
+// it, at::native::is_neg(const at::Tensor&). An at::Tensor is one pointer, which Python knows as _cdata.
+bool is_negated(nb::handle tensor) {
+  static const auto kNative = [] {
+    void* library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+    return reinterpret_cast<bool (*)(void* const&)>(
+        library != nullptr ? dlsym(library, "_ZN2at6native6is_negERKNS_6TensorE") : nullptr);
+  }();
+  static const nb::handle kPointerName = PyUnicode_InternFromString("_cdata");
+  if (kNative == nullptr) return is_true(tensor.attr("is_neg")());
+  return kNative(PyLong_AsVoidPtr(nb::getattr(tensor, kPointerName).ptr()));
+}
+
+// For a function of PyTorch's that takes nothing, and neither fails nor gives up the GIL.
+bool says_yes(Member& member) {
+  PyObject* function = member.get().ptr();
+  const bool is_plain = PyCFunction_CheckExact(function) && PyCFunction_GetFlags(function) == METH_NOARGS;
+  const nb::object answer =
+      nb::steal(is_plain ? PyCFunction_GetFunction(function)(PyCFunction_GetSelf(function), nullptr)
+                         : PyObject_CallNoArgs(function));
+  if (!answer.is_valid()) throw nb::python_error();
+  return PyObject_IsTrue(answer.ptr()) != 0;
+}
+
 // Tensor.__dlpack__ is written in Python, takes several microseconds, and refuses a tensor that needs a gradient.
 Array view_tensor(nb::handle tensor) {
-  static const DlpackExchange* const kExchange = DlpackExchange::of(tensor_class.get());
   static constinit Member to_dlpack("torch.utils.dlpack", "to_dlpack");
-  if (kExchange == nullptr) return read_capsule(call_builtin(to_dlpack.get(), tensor));
+  if (exchange() == nullptr) return read_capsule(call_builtin(to_dlpack.get(), tensor));
   nb::dlpack::dltensor view;
-  if (kExchange->view(tensor.ptr(), &view) != 0) throw nb::python_error();
+  if (exchange()->view(tensor.ptr(), &view) != 0) throw nb::python_error();
   Array array{
       .data = static_cast<std::byte*>(view.data) + view.byte_offset, .dtype = view.dtype, .device = view.device};
   array.set_layout({view.shape, static_cast<std::size_t>(view.ndim)}, view.strides, size_of(view.dtype),
@@ -37,13 +66,11 @@ void refuse_if_unusual(nb::handle tensor) {
 
 Array read_tensor(nb::handle tensor) try {
   static constinit Member parameter_class("torch.nn", "Parameter");
-  static const nb::handle kIsNegated = nb::getattr(tensor_class.get(), "is_neg").release();
   if (!tensor.type().is(tensor_class.get()) && !tensor.type().is(parameter_class.get())) refuse_if_unusual(tensor);
   Array array = view_tensor(tensor);
   if (array.data == nullptr && !array.is_empty()) refuse_if_unusual(tensor);
   // These views change the values and not the memory.
-  if (is_true(call_builtin(kIsNegated, tensor)) ||
-      (has_code(*array.dtype, DtypeCode::Complex) && is_true(tensor.attr("is_conj")()))) {
+  if (is_negated(tensor) || (has_code(*array.dtype, DtypeCode::Complex) && is_true(tensor.attr("is_conj")()))) {
     throw Refusal("a tensor that is conjugated or negated lazily; use resolve_conj() and resolve_neg()");
   }
   return array;
@@ -56,11 +83,14 @@ Array read_tensor(nb::handle tensor) try {
 
 bool is_pinned(nb::handle tensor) { return is_true(tensor.attr("is_pinned")()); }
 
-// What Triton calls too: torch.cuda.current_stream() costs as much as a launch.
-std::optional<void*> torchs_current_stream(int ordinal) {
+// torch.cuda.current_stream() costs as much as a launch. The second way is Triton's.
+std::optional<void*> torchs_current_stream(const DlpackDevice& device) {
   static constinit Member get("torch._C", "_cuda_getCurrentRawStream");
   if (get.get().is_none()) return std::nullopt;
-  return pointer_from(call_builtin(get.get(), nb::int_(ordinal)));
+  if (exchange() == nullptr) return pointer_from(call_builtin(get.get(), nb::int_(device.device_id)));
+  void* stream = nullptr;
+  if (exchange()->current_stream(device.device_type, device.device_id, &stream) != 0) throw nb::python_error();
+  return stream;
 }
 
 void refuse_torch_tracing() {
@@ -69,7 +99,6 @@ void refuse_torch_tracing() {
   static constinit Member is_jit_tracing("torch._C", "_is_tracing");
   static constinit Member refuse_tracing("hipjit._libraries", "refuse_tracing");
   if (!tensor_class.if_imported().is_valid()) return;
-  const auto says_yes = [](Member& function) { return PyObject_IsTrue(call_builtin(function.get()).ptr()) != 0; };
   if (says_yes(count_dispatch_modes) || says_yes(count_function_modes) || says_yes(is_jit_tracing)) refuse_tracing();
 }
 

@@ -10,7 +10,7 @@ Array read_tensor(nb::handle tensor);
 bool is_pinned(nb::handle tensor);
 
 // Empty in a build for the CPU.
-std::optional<void*> torchs_current_stream(int ordinal);
+std::optional<void*> torchs_current_stream(const DlpackDevice& device);
 
 // Raises hipjit.Error while PyTorch records its operations, since it would leave a launch out. Does nothing if the
 // application has not imported it.

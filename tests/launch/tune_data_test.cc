@@ -160,13 +160,44 @@ TEST_P(TuneData, DecidesAgainstCandidatesThatWriteLessOrSomethingElse) {
               HasSubstr("the reference changes none"));
 }
 
-TEST_P(TuneData, ThatIsZeroMayBeOverwrittenOrAddedTo) {
+TEST_P(TuneData, ThatIsZeroMayBeAddedToOnlyIfAResetMakesItSo) {
   const auto sum = kernel<void(const float*, float*, int)>(
       "__global__ void k(const float* x, float* y, int adds) { y[threadIdx.x] = x[threadIdx.x] + (adds ? "
       "y[threadIdx.x] : 0); }");
   const Buffer<float> x(device(), std::vector<float>{1, 0, 3, 4}), y(device(), std::vector<float>(4));
-  tune({0, 1}, [&](int way, const Stream& on) { sum.launch({.block = 4, .stream = on}, x.data(), y.data(), way); });
+  const Launch launch = [&](int way, const Stream& on) {
+    sum.launch({.block = 4, .stream = on}, x.data(), y.data(), way);
+  };
+  tune({0, 1}, launch, {.reset = [&](const Stream& on) { y.fill(0, on); }});
   EXPECT_THAT(take_log(), IsEmpty());
+  FAILURE(kInvalidArgument, tune({0, 1}, launch));
+  EXPECT_THAT(
+      FAILURE(kInvalidArgument, tune({1}, launch, {.reference = [&](const Stream& on) { y.copy_from(x, on); }})),
+      HasSubstr("differs from the reference"));
+}
+
+TEST_P(TuneData, IsNotDecidedByAMajorityThatLacksResultsOrByMaskedValues) {
+  const auto copy = copier();
+  const Buffer<float> x(device(), std::vector<float>{-1e9, -1e9, -1e9, 4}), y(device(), std::vector<float>(4));
+  const auto tune_with = [&](int count, float error) {
+    return tune({0, 1, 2}, [&](int way, const Stream& on) {
+      copy.launch({.block = 4, .stream = on}, x.data(), y.data(), way == 2 ? 4 : count, way == 2 ? 0 : error);
+    });
+  };
+  EXPECT_THAT(FAILURE(kInvalidArgument, tune_with(3, 0)), HasSubstr("most lack results"));
+  EXPECT_THAT(FAILURE(kInvalidArgument, tune_with(4, std::numeric_limits<float>::quiet_NaN())),
+              HasSubstr("most lack results"));
+  tune_with(4, 1);
+  EXPECT_THAT(take_log(), ElementsAre(HasSubstr("element 3 is 4, not 5")));
+}
+
+TEST_P(TuneData, OfOverlappingBuffersIsRestoredWhole) {
+  const auto both = kernel<void(float*, float*)>("__global__ void k(float* a, float* b) { a[0] += 1; b[2] += 1; }");
+  const Buffer<float> all(device(), values);
+  const auto first = Buffer<float>::borrow(device(), all.data(), 3),
+             second = Buffer<float>::borrow(device(), all.data() + 1, 3);
+  tune({0, 1}, [&](int, const Stream& on) { both.launch({.stream = on}, first.data(), second.data()); });
+  EXPECT_EQ(all.download(), values);
 }
 
 TEST_P(TuneData, OfIntegersShowsACandidateThatWritesNothing) {

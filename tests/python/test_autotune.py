@@ -107,6 +107,13 @@ def test_views_are_restored_when_tuning_is_interrupted(program, ending):
     assert x.tolist() == list(range(8))
 
 
+def test_interleaved_views_are_restored_whole():
+    program = hipjit.Program("__global__ void k(float* q, float* k) { q[2 * threadIdx.x] += 1; k[2 * threadIdx.x] += 1; }")
+    x = np.zeros(8, np.float32)
+    program.autotune("k", {"n": [1, 2]}, launch=one_block)(hipjit.strided(x[::2]), hipjit.strided(x[1::2]))
+    assert x.tolist() == [1] * 8
+
+
 def test_temporaries_are_not_kept_and_scratch_is_not_compared(program):
     x, y, workspace = np.float32([1, 2, 3, 4]), np.zeros(4, np.float32), np.zeros(4, np.float32)
     copy = program.kernel("copy", "host")

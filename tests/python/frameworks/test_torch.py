@@ -1,6 +1,7 @@
 """PyTorch, on its GPU if it has one, and otherwise on the host."""
 
 import enum
+import functools
 import os
 import subprocess
 import sys
@@ -127,6 +128,31 @@ def test_an_operator_compiles_whole_with_dynamic_shapes_and_views(program, axpy,
         torch.testing.assert_close(compiled(qkv), (qkv.sum(1) + 2 * (qkv[:, 1] + 1)) * 2)
         torch.compiler.set_stance("fail_on_recompile")
     torch.compiler.set_stance("default")
+
+
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+def test_a_view_of_an_input_with_an_offset_is_written_in_its_place(axpy, backend):
+    op = hipjit.torch.op(axpy)
+
+    def function(x, rows):
+        op(1, 32, x, 0, rows[:1], 2.0, 2)
+        op(1, 32, x, 0, hipjit.strided(rows[2:, 1]), 4.0, 1)
+
+    compiled, eager = (ones(6, 2).cumsum(0) for _ in range(2))
+    function(ones(1), eager[2:])
+    torch.compiler.reset()
+    torch.compile(function, fullgraph=True, backend=backend)(ones(1), compiled[2:])
+    assert torch.equal(compiled, eager)
+
+
+def test_an_operator_does_not_lose_a_gradient(program, axpy):
+    x, y = ones(1), ones(1, requires_grad=True) * 1
+    tuned = hipjit.torch.op(program.autotune("axpy<float, 32>", {"n": [1]}, launch=lambda *_: (1, 32)))
+    for launch in tuned, functools.partial(hipjit.torch.op(axpy), 1, 32):
+        with pytest.raises(RuntimeError, match="needs a gradient"):
+            launch(x, 1, y, 1, 1)
+        launch(y, 1, x, 1, 1)
+    assert (x.item(), y.item()) == (3, 1)
 
 
 def test_the_schema_follows_the_parameters(program):
