@@ -54,6 +54,8 @@ struct Config {
   TuneMode tune = TuneMode::kOn;  // HIPJIT_TUNE
   // The bytes of more packs. They are not copied, so they must outlive the Jit and its Programs.
   std::vector<std::span<const std::byte>> packs_in_memory{};
+  // HIPJIT_CHECK_KERNELS: on the host, a launch throws at a race in shared memory or an access out of bounds.
+  bool check_kernels = false;
 };
 
 namespace detail {

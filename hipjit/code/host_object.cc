@@ -51,6 +51,12 @@ class References {
 
 bool is_ours(std::string_view name) { return contains(name, "__hipjit_"); }
 
+bool is_variable(const Elf& elf, const ElfSymbol& symbol) {
+  const ElfSection& home = elf.section(symbol.raw.st_shndx);
+  return symbol.type() == STT_OBJECT && (home.header.sh_flags & SHF_WRITE) != 0 &&
+         !home.name.starts_with(".data.rel.ro") && !is_ours(symbol.name);
+}
+
 // __shared__ variables are thread-local ones.
 std::uint32_t static_shared_bytes(const Elf& elf, const References& references, const ElfSymbol& kernel) {
   std::uint64_t bytes = 0;
@@ -141,6 +147,7 @@ std::string host::pointer_target(const Elf& elf, std::string_view variable) {
 Strings host::dynamic_shared_symbols(const Elf& elf) {
   Strings names;
   for (const ElfSymbol& symbol : elf.symbols()) {
+    if (is_ours(symbol.name) || symbol.name == "_TLS_MODULE_BASE_") continue;  // the linker defines that
     if (symbol.type() == STT_TLS && symbol.raw.st_shndx == SHN_UNDEF) names.emplace_back(symbol.name);
   }
   return names;
@@ -167,9 +174,53 @@ Strings host::unneeded_symbols(const Elf& elf) {
   return unneeded;
 }
 
+Strings host::variable_symbols(const Elf& elf) {
+  Strings names;
+  for (const ElfSymbol& symbol : elf.symbols()) {
+    if (is_variable(elf, symbol)) names.emplace_back(symbol.name);
+  }
+  return names;
+}
+
 bool host::is_lockstep_build(const Elf& elf) {
   const std::vector<ElfSymbol> symbols = elf.symbols();
   return std::ranges::find(symbols, kLockstepFunction, &ElfSymbol::name) != symbols.end();
+}
+
+bool host::is_checked_build(const Elf& elf) { return !elf.section(kLinesSection).bytes.empty(); }
+
+std::vector<host::KernelNeeds> host::needs_of_kernels(const Elf& elf) {
+  const References references(elf);
+  std::vector<KernelNeeds> all;
+  for (const auto& [kernel, descriptor] : kernel_symbols(elf)) {
+    const std::set<std::uint64_t> reached = references.reached_from({kernel.raw.st_shndx});
+    const auto count = value_at<KernelDescriptor>(elf.contents(descriptor), 0).argument_count;
+    KernelNeeds needs{.symbol = std::string(kernel.name),
+                      .schedule_offset = elf.section(descriptor.raw.st_shndx).header.sh_offset +
+                                         descriptor.raw.st_value + sizeof(KernelDescriptor) + std::size_t{8} * count};
+    std::set<std::string_view> waits;
+    for (const ElfSymbol& symbol : references.symbols()) {
+      if (symbol.raw.st_shndx == SHN_UNDEF || !reached.contains(symbol.raw.st_shndx)) continue;
+      if (symbol.name.starts_with("__hipjit_wait_")) waits.insert(symbol.name);
+      if (!is_variable(elf, symbol)) continue;
+      needs.has_own_variables |=
+          ELF64_ST_BIND(symbol.raw.st_info) == STB_LOCAL || !references.from(symbol.raw.st_shndx).empty();
+    }
+    needs.schedule = waits.contains("__hipjit_wait_in_lockstep")  ? Schedule::kInLockstep
+                     : waits.contains("__hipjit_wait_with_value") ? Schedule::kGeneral
+                     : waits.empty()                              ? Schedule::kLoop
+                                                                  : Schedule::kRing;
+    all.push_back(std::move(needs));
+  }
+  return all;
+}
+
+bool host::has_avx2() {
+#ifdef __x86_64__
+  return __builtin_cpu_supports("avx2") != 0 && __builtin_cpu_supports("fma") != 0;
+#else
+  return false;
+#endif
 }
 
 CodeObject read_host_object(const Elf& elf) {
@@ -178,11 +229,7 @@ CodeObject read_host_object(const Elf& elf) {
   for (const host::KernelSymbols& symbols : host::kernel_symbols(elf)) {
     object.kernels.push_back(read_host_kernel(elf, references, symbols));
   }
-  for (const ElfSymbol& symbol : references.symbols()) {
-    const ElfSection& home = elf.section(symbol.raw.st_shndx);
-    object.has_variables |= symbol.type() == STT_OBJECT && (home.header.sh_flags & SHF_WRITE) != 0 &&
-                            !home.name.starts_with(".data.rel.ro") && !is_ours(symbol.name);
-  }
+  for (const ElfSymbol& symbol : references.symbols()) object.has_variables |= is_variable(elf, symbol);
   return object;
 }
 

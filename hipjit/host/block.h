@@ -1,32 +1,16 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "hipjit/code/host_object.h"
+#include "hipjit/host/launch.h"
 
 namespace hipjit::driver {
 
-struct HostKernel {
-  const void* address = nullptr;
-  void (*invoke)(const void* kernel, const void* const* arguments) = nullptr;
-  host::ThreadState* (*thread_state)() = nullptr;
-  std::uint32_t warp_size = 0;
-};
-
-struct HostLaunch {
-  const HostKernel& kernel;
-  std::array<std::uint32_t, 3> grid;
-  std::array<std::uint32_t, 3> block;
-  const void* const* arguments;
-};
-
-// Runs blocks, one at a time, on the calling thread. A block's threads run one after another on one fiber, and a
-// thread keeps that fiber only if it has to wait: so a kernel with no barrier costs no more than a loop.
+// Runs blocks, one at a time, on the calling thread, each kernel by its Schedule. In the general one, a block's threads
+// run one after another on one fiber, and a thread keeps that fiber only if it has to wait.
 class BlockRunner {
  public:
   BlockRunner();

@@ -7,10 +7,12 @@
 
 #include "hipjit/base/per_process.h"
 #include "hipjit/base/spawn.h"
+#include "hipjit/code/names.h"
 #include "hipjit/code/targets.h"
 #include "hipjit/driver/backends.h"
 #include "hipjit/error.h"
 #include "hipjit/host/grid.h"
+#include "hipjit/host/launch_memory.h"
 #include "hipjit/host/module.h"
 #include "hipjit/host/queue.h"
 
@@ -38,7 +40,8 @@ void add_memory_calls(Api& api) {
     return 0;
   };
   api.allocate = [](void** memory, std::size_t bytes) {
-    return posix_memalign(memory, kAlignment, bytes) == 0 ? 0 : kOutOfMemory;
+    return bytes < PTRDIFF_MAX && posix_memalign(memory, kAlignment, bytes + kGapAfterAllocation) == 0 ? 0
+                                                                                                       : kOutOfMemory;
   };
   api.free = [](void* memory) {
     std::free(memory);
@@ -135,12 +138,16 @@ class HostDevice : public Device {
 
  private:
   void run(const KernelCall& call) {
+    const HostFunction& function = *static_cast<HostFunction*>(call.function);
+    std::optional<LaunchMemory> memory;
     const std::optional<std::string> failure =
-        runner_.get().run({.kernel = static_cast<HostFunction*>(call.function)->kernel,
+        runner_.get().run({.kernel = function.kernel,
                            .grid = call.grid,
                            .block = call.block,
-                           .arguments = call.arguments});
-    if (failure) throw Error(ErrorCode::kDriver, "a kernel failed " + *failure);
+                           .shared_bytes = call.shared_bytes,
+                           .arguments = call.arguments,
+                           .memory = function.kernel.checked != nullptr ? &memory.emplace() : nullptr});
+    if (failure) throw Error(ErrorCode::kDriver, cat("kernel ", demangle(function.symbol).name, " failed ", *failure));
   }
 
   HostWork with_own_arguments(KernelCall call) {
@@ -148,11 +155,10 @@ class HostDevice : public Device {
       std::vector<std::vector<AlignedBytes>> values;
       std::vector<void*> pointers;
     };
-    const host::KernelDescriptor* descriptor = static_cast<HostFunction*>(call.function)->descriptor;
-    const auto* sizes_and_alignments = reinterpret_cast<const std::uint32_t*>(descriptor + 1);
+    const HostKernel& kernel = static_cast<HostFunction*>(call.function)->kernel;
     const auto copies = std::make_shared<Copies>();
-    for (std::size_t i = 0; i < descriptor->argument_count; ++i) {
-      const std::size_t size = sizes_and_alignments[2 * i];
+    for (std::size_t i = 0; i < kernel.descriptor->argument_count; ++i) {
+      const std::size_t size = kernel.size_of_argument(i);
       void* copy = copies->values.emplace_back(size / kAlignment + 1).data();
       copies->pointers.push_back(std::memcpy(copy, call.arguments[i], size));
     }

@@ -3,12 +3,6 @@
 namespace hipjit::driver {
 namespace {
 
-// On x86-64 and on AArch64.
-struct FrameRecord {
-  const FrameRecord* caller;
-  std::uintptr_t return_address;
-};
-
 LaneMask lanes_where(std::span<const Wait> lanes, auto&& test) {
   LaneMask chosen = 0;
   for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
@@ -87,6 +81,7 @@ LaneMask release_warp(std::span<const Wait> lanes, std::uint64_t* values) {
   for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
     if ((group >> lane & 1U) == 0) continue;
     host::SyncRequest& request = *lanes[lane].request;
+    if (request.kind != host::Sync::kWarp) continue;  // a loop may still be reading the last call's values
     values[lane] = request.value;
     request.mask = group;
     request.count = static_cast<std::uint32_t>(votes);

@@ -16,6 +16,12 @@ namespace hipjit::driver {
 
 using LaneMask = std::uint64_t;
 
+// On x86-64 and on AArch64.
+struct FrameRecord {
+  const FrameRecord* caller;
+  std::uintptr_t return_address;
+};
+
 // Where a lane is in a lockstep build. In any other build, all positions are equal.
 class Position {
  public:

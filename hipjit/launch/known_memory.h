@@ -24,6 +24,11 @@ struct KnownMemory {
   Owner owner{};
 };
 
+// In a ThreadScope of these, a checked kernel on the host knows the extents of the arrays that it is launched with.
+struct PassedArrays {
+  std::vector<MemoryRange> ranges;
+};
+
 enum class BufferOwner : std::uint8_t { kHipjit, kApplication };
 
 // Lists a new Buffer for as long as it lives, and returns it.

@@ -26,11 +26,13 @@ _summarize = _core.summarize_arguments
 
 def written_by(kernel: _core.Kernel) -> tuple[int, ...]:
     """The indices of its pointers that are not to const."""
-    return tuple(index for index, (is_pointer, is_const, _, _) in enumerate(kernel._parameters) if is_pointer and not is_const)
+    return tuple(
+        index for index, (is_pointer, is_const, _, _) in enumerate(kernel._parameters) if is_pointer and not is_const
+    )
 
 
 class TunedKernel:
-    """From Program.autotune(). Call it with the kernel's arguments, and with a keyword for each other field of its name.
+    """From Program.autotune(). Call it with the kernel's arguments, and a keyword for each other field of its name.
 
     The first call with a key finds the stored choice, or tunes. Every call then launches once. Threads may share one.
     """

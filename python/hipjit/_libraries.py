@@ -27,7 +27,7 @@ def _is_tensor(value: object) -> bool:
     return (torch := _library("torch")) is not None and isinstance(value, torch.Tensor)
 
 
-# Devices and streams ---------------------------------------------------------------------------------------------------
+# Devices and streams
 
 
 def _torchs_backend() -> str:
@@ -99,7 +99,7 @@ def using_stream(device: str, handle: int) -> Iterator[None]:
         yield
 
 
-# Arrays ----------------------------------------------------------------------------------------------------------------
+# Arrays
 
 
 def describe_other_array(value: Any) -> tuple[str, str, int] | None:
@@ -149,7 +149,7 @@ def _storage_if_alive(storage_class: Any, weak: Any) -> object:
     return storage_class._new_with_weak_ptr(weak.cdata)
 
 
-# PyTorch ---------------------------------------------------------------------------------------------------------------
+# PyTorch
 
 _LEFT_OUT = "{} would leave this launch out; call the kernel through hipjit.torch.op()"
 

@@ -159,8 +159,10 @@ def for_kernel(kernel: Kernel) -> Any:
     return getattr(torch.ops.hipjit, name).default
 
 
-def name_for_tuned(token: str, devices: Sequence[Any], keywords: tuple[tuple[str, object], ...]) -> tuple[str, tuple[int, ...]]:
-    """The operator for one set of keywords, and the arguments that it writes. It chooses among the candidates when it runs."""
+def name_for_tuned(
+    token: str, devices: Sequence[Any], keywords: tuple[tuple[str, object], ...]
+) -> tuple[str, tuple[int, ...]]:
+    """The operator for one set of keywords, and the arguments that it writes. It chooses a candidate when it runs."""
     tuned, given = tuned_kernels[token], dict(keywords)
     device = tuned._open(["the host" if each.type == "cpu" else str(device_name(each)) for each in devices])
     kernel = tuned._any_kernel(device, given)

@@ -19,7 +19,7 @@ _tokens = itertools.count()
 
 
 def op(kernel: Kernel | TunedKernel) -> Callable[..., None]:
-    """A function that is called as the kernel is, and that torch.compile, torch.export and the other tracers can follow.
+    """A function that is called as the kernel is, and that torch.compile, torch.export and other tracers can follow.
 
     It is an operator that returns nothing, and mutates the tensors that are given for pointers that are not to const.
     An eager call goes straight to the kernel. For gradients, call it inside an autograd.Function.

@@ -161,9 +161,11 @@ KnownMemory Array::memory(nb::handle value) const {
     nb::object keeper = call(*find);
     return keeper.is_none() ? nullptr : share(std::move(keeper));
   };
-  return {
-      .range = {static_cast<std::byte*>(data) + begin, static_cast<std::size_t>(end - begin), element_type_of(dtype)},
-      .owner = owner};
+  return {.range = range(), .owner = owner};
+}
+
+MemoryRange Array::range() const {
+  return {static_cast<std::byte*>(data) + begin, static_cast<std::size_t>(end - begin), element_type_of(dtype)};
 }
 
 Array read_capsule(nb::handle capsule) {

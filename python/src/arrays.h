@@ -27,6 +27,7 @@ struct Array {
   void set_layout(std::span<const std::int64_t> shape, const std::int64_t* strides, std::int64_t unit,
                   std::int64_t item_bytes);
   [[nodiscard]] bool is_empty() const { return end == begin; }
+  [[nodiscard]] MemoryRange range() const;
   // For tuning. `value` is the array itself.
   [[nodiscard]] KnownMemory memory(nb::handle value) const;
 

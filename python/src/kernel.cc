@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "hipjit/base/text.h"
+#include "hipjit/base/thread_scope.h"
 #include "hipjit/code/signature.h"
 #include "hipjit/error.h"
 #include "hipjit/launch/launch_observer.h"
@@ -54,6 +55,7 @@ struct PythonKernel::Arrays {
   std::vector<nb::object> to_keep;  // until the kernel has run
   LaunchObserver* const tuner = LaunchObserver::current();
   std::vector<KnownMemory> for_tuner;
+  PassedArrays on_host;
 };
 
 PythonKernel::PythonKernel(Kernel<> launched, const Device& on, nb::object of_source)
@@ -103,6 +105,7 @@ void PythonKernel::launch(LaunchConfig config, std::span<const nb::handle> argum
   config.stream = chosen.stream;
   {
     const ReleasedGil released;
+    const ThreadScope<const PassedArrays> passed(arrays.on_host);
     for (const KnownMemory& memory : arrays.for_tuner) arrays.tuner->will_pass(memory);
     detail::launch(detail::Access::state(kernel), config, values.data());
     if (chosen.must_wait) Stream::borrow(device, chosen.stream).synchronize();
@@ -178,6 +181,7 @@ void PythonKernel::write_argument(const Given& given, const Parameter& parameter
   if (given.library == Library::kTorch && !parameter.points_to_const)
     arrays.written.data()[arrays.written_count++] = value;
   if (arrays.tuner != nullptr) arrays.for_tuner.push_back(array->memory(value));
+  if (is_host_) arrays.on_host.ranges.push_back(array->range());
   if (array->exported.is_valid()) arrays.exported.push_back(std::move(array->exported));
 }
 

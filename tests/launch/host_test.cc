@@ -29,7 +29,7 @@ TEST_P(Host, ChecksTheTypesOfAnUnmangledKernel) {
 TEST_P(Host, WhatIsNotSupportedIsACompileError) {
   for (const char* body : {"out[0] = __builtin_amdgcn_workitem_id_x();", "asm volatile(\"s_waitcnt lgkmcnt(0)\");",
                            "out[0] = __fadd_rz(1, 2);", "typedef int v4 __attribute__((ext_vector_type(4)));",
-                           "out[0] = __match_any_sync(1, 2);", "int missing(); out[0] = missing();"}) {
+                           "int missing(); out[0] = missing();"}) {
     FAILURE(kCompileFailed, run({}, 1, body));
   }
 }
@@ -88,6 +88,74 @@ TEST_P(Host, WorksInAForkedChild) {
   const auto sum = [&] { return run({.grid = 40, .block = 64}, 1, "__syncthreads(); atomicAdd(out, 1);")[0]; };
   EXPECT_EQ(sum(), 2560);
   EXPECT_EQ(in_child([&] { return sum() - 2560; }), 0);
+}
+
+TEST_P(Host, KernelsInLockstepShareVariablesWithTheOthers) {
+  const Program kernels = program(R"(
+      __device__ int timezone = 5;  // the C library has one too
+      __device__ int list[4];
+      extern "C" __global__ void plain(int* out) { out[0] = timezone += 10; list[2] += 1; }
+      extern "C" __global__ void voting(int* out) {
+        extern __shared__ int index[];
+        index[threadIdx.x] = __popcll(__ballot(1));
+        if (threadIdx.x == 0) out[1] = timezone += index[0] + list[2];
+      })");
+  const Buffer<int> out(device(), 2);
+  for (const char* name : {"plain", "voting", "plain"}) {
+    kernels.kernel<void(int*)>(device(), name).launch({.block = *name == 'v' ? 8 : 1, .shared_bytes = 32}, out.data());
+  }
+  EXPECT_THAT(out.download(), ElementsAre(34, 24));
+}
+
+TEST_P(Host, EveryThreadRunsWhereTheGlobalIndexPassesTheLargestInt) {
+  constexpr unsigned kBlock = 1000;
+  constexpr unsigned kCrossing = (1U << 31U) / kBlock;
+  EXPECT_THAT(run({.grid = kCrossing + 2, .block = kBlock}, 1,
+                  cat("if (blockIdx.x >= ", kCrossing - 1, ") atomicAdd(out, 1);")),
+              ElementsAre(3 * kBlock));
+}
+
+TEST_P(Host, AKernelWithBarriersAndOneWithShufflesTakeTurns) {
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_THAT(run({.grid = 3, .block = {5, 3, 2}}, 1,
+                    "if (t == 1) return; __syncthreads(); if (t == 4) return; __syncthreads(); atomicAdd(out, 1);"),
+                ElementsAre(54));
+    EXPECT_THAT(run({.grid = 3, .block = 64}, 1, "atomicAdd(out, __shfl_sync(~0ULL, t, 1));"),
+                ElementsAre(3 * 32 * 34));
+  }
+}
+
+TEST_P(Host, StaticAndDynamicSharedMemoryDoNotOverlap) {
+  const auto out = run({.block = 64, .shared_bytes = 4096}, 64, R"(
+      __shared__ int a[64], b[64];
+      extern __shared__ int dynamic[];
+      a[t] = 1;
+      b[t] = 20;
+      for (int i = t; i < 1024; i += 64) dynamic[i] = 300;
+      __syncthreads();
+      out[t] = a[63 - t] + b[63 - t] + dynamic[63 - t];)");
+  EXPECT_THAT(out, testing::Each(321));
+}
+
+TEST_P(Host, TakesWhatHipccTakes) {
+  EXPECT_THAT(run({}, 1, "assert(out != NULL); *out = INFINITY > FLT_MAX ? int(M_PI) : 0;"), ElementsAre(3));
+  EXPECT_THAT(run({}, 1, "const int FLT_MAX = 5; *out = FLT_MAX;"), ElementsAre(5));
+  EXPECT_THAT(run({.block = 2}, 9, "*(int4*)(out + 1 + 4 * t) = make_int4(1, 2, 3, t);"),
+              ElementsAre(0, 1, 2, 3, 0, 1, 2, 3, 1));
+  EXPECT_THAT(run({.block = 2}, 2, R"(
+      __shared__ int s[2];
+      const auto block = cooperative_groups::this_thread_block();
+      s[t] = block.thread_rank();
+      cooperative_groups::sync(block);
+      out[t] = s[1 - t];)",
+                  "#include <hip/hip_cooperative_groups.h>"),
+              ElementsAre(1, 0));
+}
+
+TEST_P(Host, AMaskOf32BitsIsRefusedFor64Lanes) {
+  const Program shuffle = program("__global__ void k(int* p) { *p = __shfl_sync(0xffffffff, *p, 1); }");
+  EXPECT_NO_THROW(std::ignore = shuffle.compile(Target::parse("host")));
+  EXPECT_THAT(FAILURE(kCompileFailed, shuffle.compile(Target::parse("host-wave64"))), HasSubstr("64-bit"));
 }
 
 TEST_P(Host, ClangServesAsWellAsGcc) {

@@ -35,11 +35,11 @@ HIPJIT_ON_EACH_BACKEND(TuneData);
 
 TEST_P(TuneData, IsAsItWasHoweverTheKernelReachesIt) {
   struct Arguments {
-    int n;
+    long n;
     float* p;
   };
   const Module module = program(R"(
-      struct Arguments { int n; float* p; };
+      struct Arguments { long n; float* p; };
       __device__ int launches;
       __global__ void k(float* a, Arguments b, float* const* c) { *a *= 2; *b.p *= 2; *c[0] *= 2; ++launches; })")
                             .module(device());

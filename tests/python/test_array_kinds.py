@@ -110,3 +110,13 @@ def test_instance_spells_each_dtype_as_the_compiler_has_it(device, shared_jit):
     for wrong in 0.5, float, np.dtype("U3"):
         with pytest.raises(TypeError):
             hipjit.instance("k", wrong)
+
+
+def test_a_checked_kernel_stays_inside_its_arrays():
+    source = "__global__ void fill(const float* unused, float* x) { x[threadIdx.x] = 1; }"
+    fill = hipjit.Program(source, jit=hipjit.Jit(check_kernels=True)).kernel("fill", device="host")
+    whole = np.zeros(8, np.float32)
+    fill(1, 4, None, whole[:4])
+    with pytest.raises(hipjit.Error, match="writes bytes 16 to 19 of argument 2, an array of 16 bytes"):
+        fill(1, 5, None, whole[:4])
+    assert whole.tolist() == [1] * 4 + [0] * 4

@@ -108,7 +108,9 @@ def test_views_are_restored_when_tuning_is_interrupted(program, ending):
 
 
 def test_interleaved_views_are_restored_whole():
-    program = hipjit.Program("__global__ void k(float* q, float* k) { q[2 * threadIdx.x] += 1; k[2 * threadIdx.x] += 1; }")
+    program = hipjit.Program(
+        "__global__ void k(float* q, float* k) { q[2 * threadIdx.x] += 1; k[2 * threadIdx.x] += 1; }"
+    )
     x = np.zeros(8, np.float32)
     program.autotune("k", {"n": [1, 2]}, launch=one_block)(hipjit.strided(x[::2]), hipjit.strided(x[1::2]))
     assert x.tolist() == [1] * 8

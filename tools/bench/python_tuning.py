@@ -87,7 +87,7 @@ def seconds_of(work: Callable[[], object]) -> float:
 
 def true_times(launches: dict[Any, Callable[[], object]]) -> dict[Any, float]:
     """Microseconds: the median of 31 rounds, in each of which every kernel's graph of 48 launches has a turn."""
-    graphs = {}
+    graphs: dict[Any, Any] = {}
     for name, launch in launches.items():
         launch()
         with torch.cuda.graph(graphs.setdefault(name, torch.cuda.CUDAGraph())):

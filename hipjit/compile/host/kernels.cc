@@ -1,12 +1,9 @@
 #include "hipjit/compile/host/kernels.h"
 
-#include <array>
-#include <map>
-#include <utility>
-
 #include "hipjit/base/tokens.h"
 #include "hipjit/code/host_object.h"
 #include "hipjit/code/kernel_declarations.h"
+#include "hipjit/compile/host/edits.h"
 
 namespace hipjit {
 namespace {
@@ -14,24 +11,7 @@ namespace {
 // compile/headers/host/ puts these in the text.
 constexpr std::string_view kKernelMark = "__hipjit_global";
 constexpr std::string_view kBoundsMark = "__hipjit_bounds";
-constexpr std::string_view kPreludeEnd = "__hipjit_prelude_end";
-
-constexpr auto kUnmasked = std::to_array<std::string_view>(
-    {"__shfl", "__shfl_up", "__shfl_down", "__shfl_xor", "__ballot", "__any", "__all", "__activemask"});
-
-// For a place in a text: how many characters to replace there, and by what.
-using Edits = std::map<const char*, std::pair<std::size_t, std::string>>;
-
-std::string edited(std::string_view text, const Edits& edits) {
-  std::string result;
-  const char* copied = text.data();
-  for (const auto& [place, edit] : edits) {
-    if (place < copied) continue;  // it lies in text that was replaced
-    result.append(copied, place).append(edit.second);
-    copied = place + edit.first;
-  }
-  return result.append(copied, text.end());
-}
+constexpr std::string_view kIndexStorageMark = "__hipjit_index_storage";
 
 // Takes the text up to the parenthesis that closes an open one, or all of it, and gives it on one line.
 std::string take_list(std::string_view& rest, bool without_defaults) {
@@ -49,35 +29,62 @@ std::string take_list(std::string_view& rest, bool without_defaults) {
   }
 }
 
-// Keeps only its line breaks and line markers.
-std::string blanked(std::string_view text) {
-  Strings lines = split(text, '\n');
-  for (std::string& line : lines) {
-    if (!line.starts_with('#')) line.assign(1, ' ');
-  }
-  return join(lines, "\n");
-}
-
 std::string descriptor_for(std::string_view parameters, const std::string& bounds) {
   return cat(" typedef void __hipjit_signature(", take_list(parameters, /*without_defaults=*/true),
              "); __attribute__((used)) static constexpr auto ", host::kDescriptorName,
              " = ::__hipjit::descriptor(static_cast<__hipjit_signature*>(nullptr), ::__hipjit::first(", bounds, "));");
 }
 
-HostSource annotated(std::string_view text) {
-  HostSource source;
+// The body becomes a lambda, or else only begins by reading its indices.
+void wrap_body(const KernelDeclaration& kernel, std::string_view text, const std::string& bounds,
+               const HostBuild& build, Edits& edits) {
+  const char* const open = &kernel.whole.back();
+  std::string_view rest(open + 1, text.end());
+  const std::string_view close = take_to_closing_bracket(rest);
+  if (close.empty()) return;
+  // GCC does not instrument a struct that is passed to a call or returned from one, unless the call is inlined.
+  edits[kernel.keyword.data()].second =
+      build.is_checked ? " __attribute__((used, flatten)) " : " __attribute__((used)) ";
+  std::string head = cat("{", descriptor_for(kernel.parameters, bounds));
+  if (build.has_loops()) {
+    for (std::string_view body(open, close.data()), token; !(token = next_code_token(body)).empty();) {
+      if (token == "__func__" || token == "__FUNCTION__")
+        edits[token.data()] = {token.size(), "__hipjit_function_name"};
+    }
+    head += " __attribute__((unused)) static constexpr const auto& __hipjit_function_name = __func__;";
+    edits[open] = {1, head + " ::__hipjit::run([=]() mutable -> void {"};
+    edits[close.data()] = {1, "}); }"};
+    return;
+  }
+  edits[open] = {1, head + " ::__hipjit::enter();"};
+  if (build.is_checked) edits[close.data()] = {1, " __hipjit_tell(::__hipjit::Event::kKernelEnd, nullptr, 0); }"};
+}
+
+// The compiler may copy or merge calls, so their addresses do not tell which barrier of the source a thread is at.
+void number_barriers(std::string_view text, Edits& edits) {
+  std::string_view rest = text.substr(std::min(text.find(kPreludeEnd), text.size()));
+  int count = 0;
+  for (std::string_view previous, token; !(token = next_code_token(rest)).empty(); previous = token) {
+    const bool is_declared = is_identifier(previous) && previous != "else" && previous != "return" && previous != "do";
+    if (!token.starts_with("__syncthreads") || is_declared || previous == ":" || previous == "." || previous == "&")
+      continue;
+    edits[token.data()] = {
+        token.size(), cat("(__hipjit_tell(::__hipjit::Event::kBarrierSite, nullptr, ", ++count, "), ", token, ")")};
+  }
+}
+
+std::string annotated(std::string_view text, const HostBuild& build) {
   Edits edits;
   std::map<const char*, std::string> bounds;  // by where they stand
-  bool in_prelude = true;
-  for (std::string_view rest = text, previous, token; !(token = next_code_token(rest)).empty(); previous = token) {
-    in_prelude &= token != kPreludeEnd;
-    // The standard library has variables with some of these names.
-    const std::string_view called = token == "(" ? previous : token.starts_with("__shfl") ? token : "";
-    source.needs_lockstep |= !in_prelude && is_among(called, kUnmasked);
+  for (std::string_view rest = text, token; !(token = next_code_token(rest)).empty();) {
     if (token == kKernelMark) {
       edits[token.data()] = {token.size(), " "};
-    } else if (token == "__noinline__" && previous != "(" && previous != ",") {
-      edits[token.data()] = {token.size(), "__attribute__((noinline))"};
+    } else if (token == kIndexStorageMark && build.is_checked) {
+      edits[token.data()] = {token.size(), R"(extern __attribute__((visibility("hidden"))) const)"};
+    } else if (token == kIndexStorageMark) {
+      edits[token.data()] = {token.size(), build.is_lockstep || build.is_relocatable
+                                               ? R"(__attribute__((weak, visibility("hidden"))))"
+                                               : "static"};
     } else if (token == kBoundsMark) {
       next_code_token(rest);
       bounds[token.data()] = take_list(rest, /*without_defaults=*/false);
@@ -87,14 +94,12 @@ HostSource annotated(std::string_view text) {
   }
   for (const KernelDeclaration& kernel : kernel_declarations_in(text, kKernelMark)) {
     if (!kernel.whole.ends_with('{')) continue;
-    const char* const brace = &kernel.whole.back();
-    const auto own_bounds = bounds.lower_bound(kernel.whole.data());
-    const bool has_bounds = own_bounds != bounds.end() && own_bounds->first < brace && !own_bounds->second.empty();
-    edits[kernel.keyword.data()].second = " __attribute__((used)) ";
-    edits[brace] = {1, cat("{", descriptor_for(kernel.parameters, has_bounds ? own_bounds->second : "0"))};
+    const auto own = bounds.lower_bound(kernel.whole.data());
+    const bool has_bounds = own != bounds.end() && own->first < &kernel.whole.back() && !own->second.empty();
+    wrap_body(kernel, text, has_bounds ? own->second : "0", build, edits);
   }
-  source.text = edited(text, edits);
-  return source;
+  if (build.is_checked) number_barriers(text, edits);
+  return edited(text, edits);
 }
 
 // Gives every loop a step. Without one, `continue` jumps straight back, and its lanes would start their next turn
@@ -125,11 +130,11 @@ std::string with_loop_steps(std::string_view text) {
 
 }  // namespace
 
-HostSource annotate_kernels(std::string_view preprocessed, bool forces_lockstep) {
-  HostSource source = annotated(preprocessed);
-  source.needs_lockstep |= forces_lockstep;
-  if (source.needs_lockstep) source.text = with_loop_steps(source.text);
-  return source;
+bool may_need_lockstep(std::string_view text) { return contains(text, "__hipjit::Unmasked{}"); }
+
+std::string annotate_kernels(std::string_view text, const HostBuild& build) {
+  const std::string source = annotated(text, build);
+  return build.is_lockstep ? with_loop_steps(source) : source;
 }
 
 }  // namespace hipjit

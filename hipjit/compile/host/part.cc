@@ -9,7 +9,8 @@ namespace {
 // It follows a typed object and its size.
 constexpr std::string_view kTypedMark = "\nhipjit types";
 
-std::string target_mark(const std::string& target) { return cat("\nhipjit ", target, "\n"); }
+// Parts of earlier releases keep the thread's index elsewhere.
+std::string target_mark(const std::string& target) { return cat("\nhipjit 1.2 ", target, "\n"); }
 
 }  // namespace
 

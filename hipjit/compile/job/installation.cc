@@ -7,6 +7,7 @@
 #include "hipjit/base/elf.h"
 #include "hipjit/base/library.h"
 #include "hipjit/base/rocm.h"
+#include "hipjit/code/host_object.h"
 #include "hipjit/compile/job/bundled.h"
 #include "hipjit/error.h"
 
@@ -180,6 +181,7 @@ CompilerInstallation CompilerInstallation::find(Vendor vendor, const Config& con
   const std::vector<Digest> contents = contents_of(all_files, compiler.file_states, digests);
   for (std::size_t i = 0; i < all_files.size(); ++i) identity.add(contents[i]).add(compiler.file_states[i].size);
   if (vendor == Vendor::kHost) {
+    identity.add(host::has_avx2() ? "avx2" : "");
     compiler.environment.push_back("PATH=" + environment_variable("PATH"));
     // A wrapper finds the real compiler there.
     const std::string program = real_path(compiler.files.back());

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "hipjit/code/host_object.h"
 #include "hipjit/code/names.h"
 
 namespace hipjit {
@@ -35,6 +36,12 @@ Request request_without_parts(const ProgramDefinition& program, const Target& ta
   Options options = program.options;
   program.variables.add_folders(vendor_of(target.name()), options);
   options.folders.insert(options.folders.begin(), {source.is_file() ? source_root_for(source.name) : "", ""});
+  if (config.check_kernels && vendor_of(target.name()) == Vendor::kHost &&
+      !is_among(host::kCheckOption, options.words)) {
+    options.words.emplace_back(host::kCheckOption);
+    // The code has the name, for its messages.
+    options.words.push_back(cat(host::kCheckOption, "_OF_", digest_of(file_name_of(source.display_name())).hex()));
+  }
   ProgramKeyInputs inputs = key_inputs_of(program, target, std::move(options.words));
 
   Query query{.program = program_key(inputs),

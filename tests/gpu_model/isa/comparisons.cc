@@ -66,9 +66,11 @@ void add_type(Opcodes& table, const std::string& type) {
 // After the two kinds of NaN, the classes run from negative infinity to positive infinity. No NaN counts as signalling.
 template <class T>
 int class_of(T value) {
-  if (std::isnan(value)) return 1;
-  const int magnitude = value == 0 ? 0 : std::isinf(value) ? 3 : std::isnormal(value) ? 2 : 1;
-  return std::signbit(value) ? 5 - magnitude : 6 + magnitude;
+  const f64 wide = value;
+  const f64 smallest_normal = sizeof(T) == 2 ? 0x1p-14 : sizeof(T) == 4 ? 0x1p-126 : 0x1p-1022;
+  if (std::isnan(wide)) return 1;
+  const int magnitude = wide == 0 ? 0 : std::isinf(wide) ? 3 : std::abs(wide) >= smallest_normal ? 2 : 1;
+  return std::signbit(wide) ? 5 - magnitude : 6 + magnitude;
 }
 
 template <class T>
@@ -89,6 +91,7 @@ void add_comparison_opcodes(Opcodes& table) {
   add_type<f16>(table, "f16");
   add_type<f32>(table, "f32");
   add_type<f64>(table, "f64");
+  table["v_cmp_class_f16"] = compare_class<f16>;
   table["v_cmp_class_f32"] = compare_class<f32>;
   table["v_cmp_class_f64"] = compare_class<f64>;
 }

@@ -101,6 +101,7 @@ void add_bit_operations(Opcodes& table) {
   table["v_not_b32"] = unary<u32>(std::bit_not<>());
   table["v_bfrev_b32"] = unary<u32>(reverse_bits<u32>);
   table["v_ffbh_u32"] = unary<u32>([](u32 a) { return leading_zeros(a); });
+  table["v_ffbh_i32"] = unary<i32>([](i32 a) { return leading_zeros(static_cast<u32>(a < 0 ? ~a : a)); });
   table["v_ffbl_b32"] = unary<u32>([](u32 a) { return lowest_set_bit(a); });
   table["v_bcnt_u32_b32"] = binary<u32>([](u32 a, u32 b) { return std::popcount(a) + b; });
   table["v_and_or_b32"] = ternary<u32>([](u32 a, u32 b, u32 c) { return (a & b) | c; });
@@ -134,6 +135,7 @@ void add_integer_opcodes(Opcodes& table) {
     table["v_" + std::string(each.name) + "_co_u32"] = std::bind_front(sum_with_carry, each);
   }
   table["v_add3_u32"] = ternary<u32>([](u32 a, u32 b, u32 c) { return a + b + c; });
+  table["v_sad_u32"] = ternary<u32>([](u32 a, u32 b, u32 c) { return std::max(a, b) - std::min(a, b) + c; });
   table["v_xad_u32"] = ternary<u32>([](u32 a, u32 b, u32 c) { return (a ^ b) + c; });
   table["v_add_lshl_u32"] = ternary<u32>([](u32 a, u32 b, u32 c) { return (a + b) << c % 32; });
   table["v_lshl_add_u32"] = ternary<u32>([](u32 a, u32 b, u32 c) { return (a << b % 32) + c; });

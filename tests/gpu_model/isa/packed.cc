@@ -38,6 +38,8 @@ template <class T>
 void add_type(Opcodes& table, const std::string& type) {
   table["v_pk_add_" + type] = packed<T>([](T a, T b, T) -> T { return a + b; });
   table["v_pk_mul_" + type] = packed<T>([](T a, T b, T) -> T { return a * b; });
+  table["v_pk_min_" + type] = packed<T>([](T a, T b, T) { return static_cast<T>(std::fmin(f32{a}, f32{b})); });
+  table["v_pk_max_" + type] = packed<T>([](T a, T b, T) { return static_cast<T>(std::fmax(f32{a}, f32{b})); });
   table["v_pk_fma_" + type] = packed<T>([](T a, T b, T c) { return static_cast<T>(std::fma(f32{a}, f32{b}, f32{c})); });
 }
 

@@ -112,7 +112,7 @@ void add_type(Opcodes& table, const std::string& type) {
 // One 53-bit segment of 2/pi, for reducing the argument of a sine or cosine.
 f64 segment_of_two_over_pi(f64 angle, u32 segment) {
   constexpr std::array<u64, 4> kBits{0xA2F9836E4E441529, 0xFC2757D1F534DDC0, 0xDB6295993C439041, 0xFE5163ABDEBBC561};
-  const int skipped = angle == 0 ? 0 : std::max(0, std::ilogb(angle) - 54);
+  const int skipped = angle == 0 || !std::isfinite(angle) ? 0 : std::max(0, std::ilogb(angle) - 54);
   const int first = static_cast<int>(segment % 32) * 53 + skipped;
   if (first + 53 > 256) stop("the model has only 256 bits of 2/pi, too few for the angle ", angle);
   u64 bits = 0;
@@ -130,6 +130,9 @@ void add_real_opcodes(Opcodes& table) {
   table["v_cvt_f64_f32"] = conversion<f64, f32>();
   table["v_cvt_f16_f32"] = conversion<f16, f32>();
   table["v_cvt_f32_f16"] = conversion<f32, f16>();
+  table["v_cvt_i16_f16"] = per_lane<i16(f16)>(saturate<i16>);
+  table["v_cvt_u16_f16"] = per_lane<u16(f16)>(saturate<u16>);
+  table["v_frexp_exp_i16_f16"] = table["v_frexp_exp_i32_f16"];
   table["v_cvt_f16_u16"] = conversion<f16, u16>();
   table["v_cvt_f16_i16"] = conversion<f16, i16>();
   for (const int byte : {0, 1, 2, 3}) {

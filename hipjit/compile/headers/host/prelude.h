@@ -8,6 +8,12 @@
 #define __HIPCC__ 1
 #define __HIP_DEVICE_COMPILE__ 1
 #define __HIPJIT_HOST__ 1
+// Sources choose their warp's width by these.
+#define __AMDGCN_WAVEFRONT_SIZE__ __HIPJIT_WARP_SIZE
+#define __AMDGCN_WAVEFRONT_SIZE __HIPJIT_WARP_SIZE
+#if __HIPJIT_WARP_SIZE == 64
+#define __GFX9__ 1
+#endif
 
 // compile/host/kernels.cc replaces the two marks. It also replaces __noinline__, which as a macro would break
 // the standard library.
@@ -19,6 +25,7 @@
 #define __device__
 #define __host__
 #define __constant__
+#define __managed__
 #define __forceinline__ inline
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
@@ -38,11 +45,14 @@ void* memset(void*, int, size_t) noexcept;
 // clang-format off
 #include "../first/hipjit_index_names.h"
 #include "../first/hipjit_integers.h"
+#include "optional.h"
 #include "vectors.h"
 #include "runtime.h"
 #include "atomics.h"
 #include "bits.h"
 #include "math.h"
+#include "special_math.h"
+#include "conversions.h"
 #include "warp.h"
 // clang-format on
 

@@ -13,6 +13,8 @@ struct SyncRequest {
   void* frame;
 };
 
+enum class Event : unsigned { kRead, kWrite, kAtomic, kAtomicSum, kBadIndex, kBarrierSite, kKernelEnd };
+
 struct Index {
   unsigned x, y, z;
 #ifdef __HIPJIT_HOST__
@@ -21,11 +23,20 @@ struct Index {
 #endif
 };
 
+struct RingFiber {
+  void *stack_pointer, *frame_pointer, *resume_at;
+  RingFiber* next;
+  Index index;
+};
+
 struct ThreadState {
   Index thread_index, block_index, block_size, grid_size;
   void* scheduler;
   void (*sync)(void* scheduler, SyncRequest* request);
   void (*fail)(void* scheduler, const char* message);
+  Index thread_end;
+  RingFiber* fiber;
+  void (*check)(void* scheduler, Event event, const void* address, unsigned long size, const void* frame);
 };
 
 }  // namespace __hipjit

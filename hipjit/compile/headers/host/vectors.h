@@ -51,18 +51,18 @@ template <class T, unsigned N> bool operator!=(__HIPJIT_V a, __HIPJIT_V b) { ret
 #undef __HIPJIT_SCALAR
 #undef __HIPJIT_V
 
-// Templates, so that only the vector types that a kernel uses are instantiated.
-#define __HIPJIT_NAME(name, T, N) \
+#define __HIPJIT_NAME(name, T, N, parameters, ...) \
   typedef HIP_vector_type<T, N> name##N; \
-  template <class... A, class V = name##N> constexpr V make_##name##N(A... a) { \
-    static_assert(sizeof...(A) == N, "make_" #name #N " takes " #N " values"); \
-    return V(a...); \
-  }
-#define __HIPJIT_NAMES(name, T) __HIPJIT_NAME(name, T, 1) __HIPJIT_NAME(name, T, 2) __HIPJIT_NAME(name, T, 3) __HIPJIT_NAME(name, T, 4)
+  constexpr name##N make_##name##N parameters { return {__VA_ARGS__}; }
+#define __HIPJIT_NAMES(name, T) \
+  __HIPJIT_NAME(name, T, 1, (T x), x) __HIPJIT_NAME(name, T, 2, (T x, T y), x, y) \
+  __HIPJIT_NAME(name, T, 3, (T x, T y, T z), x, y, z) __HIPJIT_NAME(name, T, 4, (T x, T y, T z, T w), x, y, z, w)
+__HIPJIT_OPTIONAL
 __HIPJIT_NAMES(char, char) __HIPJIT_NAMES(uchar, unsigned char) __HIPJIT_NAMES(short, short)
 __HIPJIT_NAMES(ushort, unsigned short) __HIPJIT_NAMES(int, int) __HIPJIT_NAMES(uint, unsigned) __HIPJIT_NAMES(long, long)
 __HIPJIT_NAMES(ulong, unsigned long) __HIPJIT_NAMES(longlong, long long) __HIPJIT_NAMES(ulonglong, unsigned long long)
 __HIPJIT_NAMES(float, float) __HIPJIT_NAMES(double, double)
+__HIPJIT_END_OPTIONAL
 #undef __HIPJIT_NAMES
 #undef __HIPJIT_NAME
 

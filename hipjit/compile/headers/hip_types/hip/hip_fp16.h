@@ -1,5 +1,5 @@
-// hipjit's <hip/hip_fp16.h>. hipRTC has half precision built in. Elsewhere each operation is done in a wider type and
-// rounded once, which gives the same results.
+// hipjit's <hip/hip_fp16.h>. hipRTC has half precision built in. For NVRTC without CUDA's headers, each operation is
+// done in a wider type and rounded once, which gives the same results.
 #pragma once
 
 #if defined(__HIPCC_RTC__)
@@ -12,19 +12,9 @@
 namespace __hipjit {
 
 __device__ inline unsigned short half_bits(double value) {
-#ifdef __CUDACC_RTC__
   unsigned short bits;
   asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(value));
   return bits;
-#else
-  const int sign = signbit(value) ? 0x8000 : 0;
-  const double size = fabs(value);
-  if (isnan(value)) return 0x7fff;
-  if (size >= 65520) return static_cast<unsigned short>(sign | 0x7c00);
-  // A carry out of the rounded significand lands in the exponent.
-  const int exponent = size < 6.103515625e-5 ? -14 : ilogb(size);
-  return static_cast<unsigned short>(sign | (((exponent + 14) << 10) + static_cast<int>(rint(ldexp(size, 10 - exponent)))));
-#endif
 }
 
 __device__ inline float half_value(unsigned short bits) {
