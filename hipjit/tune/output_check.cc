@@ -118,7 +118,9 @@ std::optional<std::string> OutputCheck::difference(const Outputs& actual, const 
     const ChangedRegion* got = change_of(actual, wanted.region);
     if (got == nullptr && !wanted.region->is_shared) continue;
     if (got == nullptr) return cat("it leaves ", wanted.region->name, " as it was");
-    if (auto found = difference_in(*wanted.region, *got->bytes, *wanted.bytes, std::min(got->typical_magnitude, wanted.typical_magnitude))) return found;
+    if (auto found = difference_in(*wanted.region, *got->bytes, *wanted.bytes,
+                                   std::min(got->typical_magnitude, wanted.typical_magnitude)))
+      return found;
     has_compared = true;
   }
   for (const ChangedRegion& got : actual) {

@@ -83,7 +83,7 @@ TEST_P(Link, InlinesASmallFunctionAndDropsWhatNoKernelNeeds) {
   const std::string code = code_of(caller().link({part("op.hip", op("x * 3 + 1") + unused)}).compile(target));
   if (is_for(Vendor::kHost)) {  // which keeps the functions that it does not need
     const auto listing = output_of({"objdump", "--disassemble=apply", write("linked.so", code)});
-    EXPECT_THAT(listing.value(), AllOf(HasSubstr("mulss"), Not(HasSubstr("_Z2opf"))));
+    EXPECT_THAT(listing.value(), AllOf(testing::ContainsRegex("mulss|fmadd"), Not(HasSubstr("_Z2opf"))));
     return;
   }
   Strings functions;
@@ -229,7 +229,7 @@ TEST_P(Link, RefusesBitcodeForAnotherTarget) {
     object[offsetof(Elf64_Ehdr, e_machine)] = EM_SPARC;
     EXPECT_THAT(refusal(ErrorCode::kInvalidArgument, {bitcode(object)}), HasSubstr("for this machine"));
     EXPECT_THAT(refusal(ErrorCode::kInvalidArgument, {bitcode(build_elsewhere(op("x"), "host-wave64"))}),
-                HasSubstr("not built by hipjit for host"));
+                HasSubstr("not built by this release of hipjit for host"));
     const Program votes = part("votes.hip", "__device__ int lanes() { return __popcll(__ballot(1)); }");
     EXPECT_THAT(refusal(ErrorCode::kInvalidArgument, {bitcode(build_elsewhere(op("x"), "host")), votes}),
                 HasSubstr("lib.bc: another part uses warp functions"));

@@ -1,4 +1,6 @@
 // What only the host backend does.
+#include <sys/stat.h>
+
 #include <cfenv>
 
 #include "tests/launch/backends.h"
@@ -156,6 +158,16 @@ TEST_P(Host, AMaskOf32BitsIsRefusedFor64Lanes) {
   const Program shuffle = program("__global__ void k(int* p) { *p = __shfl_sync(0xffffffff, *p, 1); }");
   EXPECT_NO_THROW(std::ignore = shuffle.compile(Target::parse("host")));
   EXPECT_THAT(FAILURE(kCompileFailed, shuffle.compile(Target::parse("host-wave64"))), HasSubstr("64-bit"));
+}
+
+TEST_P(Host, ACompilerBehindABashScriptIsCached) {
+  config.cxx = write("cxx", "#!/bin/bash\nexec c++ \"$@\"\n");
+  chmod(config.cxx.c_str(), 0700);
+  const auto origin = [&] {
+    return Jit(config).program(Source::text("__global__ void k() {}")).compile(device().target()).origin();
+  };
+  EXPECT_EQ(origin(), Origin::kCompiled);
+  EXPECT_EQ(origin(), Origin::kDisk);
 }
 
 TEST_P(Host, ClangServesAsWellAsGcc) {

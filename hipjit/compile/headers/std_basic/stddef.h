@@ -4,9 +4,16 @@
 #if !defined(__HIPRTC_PTRDIFF_T_IS_LONG_LONG__)
 typedef long ptrdiff_t;
 #endif
+#ifdef __HIPJIT_HOST__
+struct __hipjit_max_align {
+  long long __integer;
+  long double __real;
+};
+#else
 struct alignas(16) __hipjit_max_align {
   char __bytes[32];
 };
+#endif
 typedef __hipjit_max_align max_align_t;
 
 #ifndef NULL
