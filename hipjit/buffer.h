@@ -88,7 +88,7 @@ class Buffer {
   // These start at the first element, and throw kInvalidArgument if the buffer is too short. With a stream they are
   // queued, and `values` must stay until they are done. Without one they run on the default stream, and wait.
   void upload(std::span<const T> values, std::optional<StreamRef> stream = {}) const {
-    memory_.write(values.data(), values.size(), stream);
+    memory_.write(static_cast<const void*>(values.data()), values.size(), stream);
   }
   void download(std::span<T> values, std::optional<StreamRef> stream = {}) const {
     memory_.read(values.data(), values.size(), stream);

@@ -2,6 +2,7 @@
 
 #include "hipjit/base/digest.h"
 #include "hipjit/base/text.h"
+#include "hipjit/error.h"
 #include "hipjit/tune/elements.h"
 
 namespace hipjit {

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "hipjit/base/text.h"
 #include "hipjit/launch/launch_observer.h"
 #include "hipjit/tune.h"
 #include "hipjit/tune/reach.h"

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "hipjit/base/interruption.h"
 #include "hipjit/code/targets.h"
 #include "hipjit/error.h"

@@ -91,8 +91,7 @@ const Strings kRight{
     "s[t] = t; __syncwarp(t % warpSize < 16 ? 0xffffULL : ~0xffffULL); out[t] = s[t ^ 15];",
     "if (t == 0) s[0] = 0; __syncthreads(); atomicAdd(s, 1); atomicMax(s, t); __syncthreads(); out[t] = s[0];",
     "s[0] = 1; out[t] = s[0];",
-    "if (t == 0) s[0] = 0; __syncthreads(); for (int old = s[0], seen; (seen = atomicCAS(s, old, old + t)) != old;) "
-    "old = seen;",
+    "if (t == 0) s[0] = 0; __syncthreads(); for (int a = s[0], b; (b = atomicCAS(s, a, a + t)) != a;) a = b;",
     "if (t < 2) s[t] = 0; __syncthreads(); while (atomicCAS(s, 0, 1) != 0) {} s[1] += t; atomicExch(s, 0);",
     "((short*)d)[t] = short(t); ((char*)s)[t] = 1; __syncthreads(); out[t] = d[t / 2] + s[t / 4];",
     "if (t >= 64) return; s[t] = t; __syncthreads(); out[t] = s[63 - t];",

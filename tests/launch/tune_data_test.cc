@@ -1,4 +1,6 @@
 // Tuning keeps the caller's data, and lets no wrong candidate win.
+#include <cmath>
+
 #include "tests/launch/backends.h"
 
 namespace hipjit::test {
@@ -138,7 +140,7 @@ TEST_P(TuneData, DecidesAgainstCandidatesThatWriteLessOrSomethingElse) {
                 way == 0   ? 0
                 : way == 1 ? 3
                            : 4,
-                way == 2 ? 0.01F : 1e-6F * static_cast<float>(way / 4));
+                way == 2 ? 0.01F : 1e-6F * std::floor(static_cast<float>(way) / 4));
   };
   const std::vector<int> ways{0, 1, 2, 3, 4, 5};
   for (const bool holds_the_answer : {false, true}) {

@@ -163,7 +163,7 @@ TEST_F(Search, TriesAgainAfterAFailureThatMayPassAndOtherwiseStoresNothing) {
 TEST_F(Search, SaysWhatItWaitsFor) {
   std::atomic<bool> is_timing = false;
   const std::jthread other([&] {
-    const Trial stalls = [&](const Stream&) {
+    Trial stalls = [&](const Stream&) {
       if (is_timing.exchange(true)) return;
       EXPECT_TRUE(eventually([&] { return contains(join(take_log(), ""), "waiting for host, on which another"); }));
     };
