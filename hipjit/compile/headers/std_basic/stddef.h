@@ -7,7 +7,7 @@ typedef long ptrdiff_t;
 #ifdef __HIPJIT_HOST__
 struct __hipjit_max_align {
   long long __integer;
-  long double __real;
+  long double __floating;
 };
 #else
 struct alignas(16) __hipjit_max_align {
