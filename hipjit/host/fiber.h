@@ -36,7 +36,8 @@ class Stack {
   }
 
  private:
-  static constexpr std::size_t kStackBytes = 256 << 10;  // of address space; only what a kernel touches is memory
+  // Of address space; only what a kernel touches is memory. A thread of a ring is left 256 KiB of it.
+  static constexpr std::size_t kStackBytes = 276 << 10;
 
   static std::size_t guard_size() { return static_cast<std::size_t>(getpagesize()); }
   static std::size_t size() { return kStackBytes + guard_size(); }
