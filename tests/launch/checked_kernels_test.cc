@@ -97,8 +97,8 @@ const Strings kRight{
     "if (t >= 64) return; s[t] = t; __syncthreads(); out[t] = s[63 - t];",
     "float* f = (float*)s; if (t < 64) sincosf(t, f + t, f + 64 + t); __syncthreads(); out[t] = f[t];",
     "__shared__ Pair pair; if (t == 0) pair.p = out; __syncthreads(); const Pair own = pair; own.p[t] = t;",
-    "s[t] = t; int own[4] = {1, 2, 3, 4}; put(own, t % 4); put(table, t % 8); out[t] = own[t % 4] + "
-    "__syncthreads_count(t) + s[0];",
+    "int own[4] = {1, 2, 3, 4}; put(own, t % 4); put(table, t % 8); out[t] = own[t % 4];",
+    "s[t] = t; const int count = __syncthreads_count(t); out[t] = count + s[0];",
     "int* own = (int*)((size_t)out + 4 * t); *own = (in + 256)[-1 - t];",
 };
 
