@@ -170,6 +170,14 @@ TEST_P(Host, ACompilerBehindABashScriptIsCached) {
   EXPECT_EQ(origin(), Origin::kDisk);
 }
 
+TEST_P(Host, OnlyFunctionsForLongDoubleAreRefused) {
+  const std::string includes = "#include <math.h>\n#include <stdlib.h>";
+  EXPECT_THAT(run({}, 1, R"(*out = int(strtol("7", nullptr, 10) + ceil(t + 0.5));)", includes), ElementsAre(8));
+  for (const char* name : {"sinl", "erfl", "cbrtl"}) {
+    EXPECT_THAT(FAILURE(kCompileFailed, run({}, 1, cat("*out = int(", name, "(*out));"), includes)), HasSubstr(name));
+  }
+}
+
 TEST_P(Host, ClangServesAsWellAsGcc) {
   config.cxx = "clang++";
   target = device().target();

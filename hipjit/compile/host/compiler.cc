@@ -53,12 +53,13 @@ std::string with_schedules(std::string object, const Strings& in_lockstep = {}) 
   return object;
 }
 
-// The system's libm has another long double. Its functions for that are named as those for float, with l in place of f.
+// The system's libm has another long double. Such a function comes in three, as sin, sinf and sinl do.
 std::string long_double_function_in(const Elf& object) {
+  const auto exists = [](const std::string& name) { return dlsym(RTLD_DEFAULT, name.c_str()) != nullptr; };
   for (const ElfSymbol& symbol : object.symbols()) {
-    if (symbol.raw.st_shndx != SHN_UNDEF || !symbol.name.ends_with('l') || symbol.name == "ceil") continue;
-    const std::string for_float = cat(symbol.name.substr(0, symbol.name.size() - 1), "f");
-    if (dlsym(RTLD_DEFAULT, for_float.c_str()) != nullptr) return std::string(symbol.name);
+    if (symbol.raw.st_shndx != SHN_UNDEF || !symbol.name.ends_with('l')) continue;
+    const std::string stem(symbol.name.substr(0, symbol.name.size() - 1));
+    if (exists(stem) && exists(stem + "f")) return std::string(symbol.name);
   }
   return {};
 }
