@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kCannotRun = 77;
 
-class Environment : public CacheFixture {
+class Surroundings : public CacheFixture {
  protected:
   void use_default_folder(const std::optional<std::string>& home) {
     config.cache_dir.clear();
@@ -44,7 +44,7 @@ class Environment : public CacheFixture {
   }
 };
 
-TEST_F(Environment, WithNoHomeThereIsAPrivateFolderOnThisNode) {
+TEST_F(Surroundings, WithNoHomeThereIsAPrivateFolderOnThisNode) {
   use_default_folder(std::nullopt);
   expect_kernels_and_one_warning("caching in " + fallback(), [] { return true; });
   struct stat made{};
@@ -53,29 +53,29 @@ TEST_F(Environment, WithNoHomeThereIsAPrivateFolderOnThisNode) {
   EXPECT_THAT(Catalog::cache(config).list(), SizeIs(2));
 }
 
-TEST_F(Environment, AReadOnlyHome) {
+TEST_F(Surroundings, AReadOnlyHome) {
   use_default_folder(path("cache"));
   expect_kernels_and_one_warning("Read-only", [&] { return mount_over_cache(MS_RDONLY, ""); });
 }
 
-TEST_F(Environment, AReadOnlyCacheFolder) {
+TEST_F(Surroundings, AReadOnlyCacheFolder) {
   expect_kernels_and_one_warning("Read-only", [&] { return mount_over_cache(MS_RDONLY, ""); });
 }
 
-TEST_F(Environment, ABoundTooSmallForAnyCache) {
+TEST_F(Surroundings, ABoundTooSmallForAnyCache) {
   config.max_size = 1000;
   expect_kernels_and_one_warning("HIPJIT_MAX_SIZE", [] { return true; });
 }
 
-TEST_F(Environment, AFullDisk) {
+TEST_F(Surroundings, AFullDisk) {
   expect_kernels_and_one_warning("not stored", [&] { return mount_over_cache(0, "size=32k"); });
 }
 
-TEST_F(Environment, AFileSystemWithoutLocks) {
+TEST_F(Surroundings, AFileSystemWithoutLocks) {
   expect_kernels_and_one_warning("No locks", [] { return forbid_system_call(SYS_fcntl, ENOLCK, F_OFD_SETLK), true; });
 }
 
-TEST_F(Environment, ALimitOnAddressSpaceBelowTheBoundCostsNothing) {
+TEST_F(Surroundings, ALimitOnAddressSpaceBelowTheBoundCostsNothing) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   GTEST_SKIP() << "a sanitizer needs terabytes of address space";
 #endif
@@ -91,7 +91,7 @@ TEST_F(Environment, ALimitOnAddressSpaceBelowTheBoundCostsNothing) {
             0);
 }
 
-TEST_F(Environment, NothingIsWrittenOnANetworkFileSystem) {
+TEST_F(Surroundings, NothingIsWrittenOnANetworkFileSystem) {
   use_default_folder(path("nfs"));
   Log log(config);
   EXPECT_EQ(choose_cache_folder(config, FolderUse::kReadAndWrite, log,
@@ -105,7 +105,7 @@ TEST_F(Environment, NothingIsWrittenOnANetworkFileSystem) {
   EXPECT_EQ(mount_kind_of("/proc/no/such/folder"), MountKind::kLocal);
 }
 
-TEST_F(Environment, ACacheOnAMountThatMaySpanMachinesIsReadButNotWritten) {
+TEST_F(Surroundings, ACacheOnAMountThatMaySpanMachinesIsReadButNotWritten) {
   compile(Jit(config), 4);
   Log log(config);
   const CacheFolder chosen = choose_cache_folder(config, FolderUse::kReadAndWrite, log, [&](const std::string& folder) {
@@ -128,7 +128,7 @@ TEST(Mounts, OnlyAKnownKindOfFuseIsLocal) {
     EXPECT_EQ(fuse_mount_kind(device, kMounts), MountKind::kMaybeNetwork);
 }
 
-TEST_F(Environment, RootLeavesAUsersCacheItsOwnerAndMode) {
+TEST_F(Surroundings, RootLeavesAUsersCacheItsOwnerAndMode) {
   compile(Jit(config), 4);
   if (chown(data().c_str(), 61008, 61008) != 0) GTEST_SKIP() << "it needs the privilege to give a file away";
   chmod(data().c_str(), 0660);
@@ -140,7 +140,7 @@ TEST_F(Environment, RootLeavesAUsersCacheItsOwnerAndMode) {
   }
 }
 
-TEST_F(Environment, AFallbackFolderThatSomebodyPlantedIsNeverUsed) {
+TEST_F(Surroundings, AFallbackFolderThatSomebodyPlantedIsNeverUsed) {
   use_default_folder(std::nullopt);
   Log log(config);
   const auto choose = [&] {
@@ -163,7 +163,7 @@ TEST_F(Environment, AFallbackFolderThatSomebodyPlantedIsNeverUsed) {
   }
 }
 
-TEST_F(Environment, TwoContainersWithEqualProcessIdsShareTheFolder) {
+TEST_F(Surroundings, TwoContainersWithEqualProcessIdsShareTheFolder) {
   const auto container = [&](int first) {
     return start_child([&] {
       if (unshare(CLONE_NEWPID) != 0) return kCannotRun;

@@ -6,7 +6,7 @@
 source "$(dirname "$0")/common.sh"
 route=$1 archive=$3 major=$5 here=$PWD
 flags=("--config=$2" "--disk_cache=$4" --incompatible_strict_action_env "--action_env=HIPJIT_HIPRTC=$HIPJIT_HIPRTC"
-  '--per_file_copt=/unity/@-Wall,-Wextra,-Wconversion,-Werror')
+  '--per_file_copt=/unity/,-/tests/@-Wall,-Wextra,-Wconversion,-Werror')
 bazel=("${@:6}" "--output_base=$here/output" --nohome_rc "--bazelrc=$SOURCE/tools/sanitizers.bazelrc")
 if ((major == 4)); then flags+=(--spawn_strategy=local); fi
 if [[ $route == module ]] && ((major < 7)); then echo "it needs Bazel 7" && exit 77; fi

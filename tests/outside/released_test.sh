@@ -16,6 +16,7 @@ compiled() {
   [[ ! -s warnings ]] || echo "warned: $(<warnings)"
 }
 both_give() { for command in "$old" "$new"; do expect "$1" "$(compiled origin "$command" first.hip)"; done; }
+is_1_0() { [[ $("$old" --version 2>&1) == *1.0.* ]]; }
 entries() { "$1" list | grep -c '\.hip'; }
 
 # They call the compiler in different ways, so each has its own entry, and each can read the other's.
@@ -30,7 +31,7 @@ echo '{"targets": ["gfx90a"], "programs": [{"source": "first.hip"}]}' >manifest.
 HIPJIT_PACKS=$PWD/kernels.pack HIPJIT_CACHE_DIR=off HIPJIT_NO_COMPILE=1 both_give pack
 "$new" pack compressed.pack --from kernels.pack >/dev/null
 expect pack "$(HIPJIT_PACKS=$PWD/compressed.pack compiled origin "$new" first.hip)"
-if [[ $("$old" --version 2>&1) == *1.1.* ]]; then outcome=pack; else outcome='newer hipjit'; fi
+if is_1_0; then outcome='newer hipjit'; else outcome=pack; fi
 expect_in "$outcome" "$(HIPJIT_PACKS=$PWD/compressed.pack compiled origin "$old" first.hip)"
 
 # So does a generated kernel's. A pack of it is the same over a cache in which the release has stored that kernel.
@@ -45,7 +46,8 @@ cmp generated.pack uncached.pack
 # The release passes over what it does not know, and destroys none of it, even in a repair.
 key=$(compiled key "$new" first.hip)
 "$later" "$key"
-expect 1 "$(entries "$old")"
+# 1.0 has no optional fields, so it passes over the whole entry.
+expect "$(is_1_0 && echo 1 || echo 2)" "$(entries "$old")"
 expect compiled "$(compiled origin "$old" second.hip)"
 "$old" verify
 "$old" verify --repair

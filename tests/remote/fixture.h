@@ -4,6 +4,7 @@
 #include <sys/mount.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "hipjit/api/jit_state.h"
 #include "hipjit/base/access.h"
@@ -26,9 +27,10 @@ class Machines : public Sandbox {
   Config new_machine() {
     Config machine = config;
     machine.cache_dir = path(cat("machine", ++machines_));
-    // Only to spare each the reading of the whole compiler.
+    // Only to spare each the reading of the whole compiler, and the preparing of its header.
     if (is_regular_file(path("cache/cache.digests"))) {
       write_file(machine.cache_dir + "/cache.digests", read_file(path("cache/cache.digests")));
+      std::filesystem::copy(path("cache/cache.headers"), machine.cache_dir + "/cache.headers");
     }
     return machine;
   }

@@ -20,41 +20,47 @@ STATIC_BOOST = [
 def hipjit_library(name, copts = [], **kwargs):
     cc_library(name = name, copts = COPTS + copts, linkstatic = True, **kwargs)
 
-def unity_library(name, srcs, copts = [], **kwargs):
-    """A library that compiles the .cc files of each folder as one translation unit.
+def unity_library(name, srcs, apart = [], copts = [], **kwargs):
+    """A library that compiles its .cc files as one translation unit.
 
     Most of a small file's compile goes to the standard library's headers and templates, and this pays for those once.
 
     Args:
       name: the library.
       srcs: its .cc files.
+      apart: folders that are each a unit of their own, with their subfolders. They keep the units small.
       copts: added to ours.
       **kwargs: passed to cc_library.
     """
-    by_folder = {}
+    by_unit = {}
     for file in srcs:
-        by_folder.setdefault(file.rpartition("/")[0], []).append(native.package_name() + "/" + file)
-    units = []
-    for folder, paths in by_folder.items():
-        unit = "unity/{}/{}.cc".format(name, folder.replace("/", "_") or name)
+        folders = [folder for folder in apart if file.startswith(folder + "/")]
+        unit = "unity/{}/{}.cc".format(name, (folders + [name])[0].replace("/", "_"))
+        by_unit.setdefault(unit, []).append(native.package_name() + "/" + file)
+    for unit, paths in by_unit.items():
         native.genrule(name = unit + "_rule", outs = [unit], cmd = "printf '#include \"%s\"\\n' {} >$@".format(" ".join(paths)))
-        units.append(unit)
 
     # GCC takes an included file for a header, and warns of its private types. Clang does not know that warning.
     quiet = ["-Wno-subobject-linkage", "-Wno-unknown-warning-option"]
-    hipjit_library(name = name, srcs = units, textual_hdrs = srcs, copts = quiet + copts, **kwargs)
+    hipjit_library(name = name, srcs = by_unit.keys(), textual_hdrs = srcs, copts = quiet + copts, **kwargs)
 
 def hipjit_binary(name, copts = [], **kwargs):
     cc_binary(name = name, copts = COPTS + copts, **kwargs)
 
-def hipjit_test(name, copts = [], deps = [], **kwargs):
-    cc_test(
-        name = name,
-        copts = COPTS + copts + ["-include", "tests/support/precompiled.h"],
-        deps = deps + ["//tests/support:precompiled"],
-        timeout = "long",
-        **kwargs
+# Optimising a test takes longer than it saves.
+UNOPTIMISED = ["-O0", "-U_FORTIFY_SOURCE"]
+
+def hipjit_test(name, srcs, deps, copts = [], **kwargs):
+    unity_library(
+        name = name + "_cases",
+        testonly = True,
+        srcs = [file for file in srcs if file.endswith(".cc")],
+        hdrs = [file for file in srcs if file.endswith(".h")],
+        copts = UNOPTIMISED + copts,
+        deps = deps,
+        alwayslink = True,
     )
+    cc_test(name = name, deps = [name + "_cases"], timeout = "long", **kwargs)
 
 def embedded_data(name, cmd, srcs, **kwargs):
     """A library whose symbols hipjit_NAME_begin and hipjit_NAME_end enclose a generated file.

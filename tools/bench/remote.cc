@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kRounds = 7;
 constexpr int kHits = 10;
-constexpr int kKernels = 1 + kRounds * kHits;
+constexpr int kRemoteKernels = 1 + kRounds * kHits;
 
 // Machines that share a remote tier, and ask it for copies of one kernel.
 class Fleet {
@@ -20,7 +20,7 @@ class Fleet {
 
   void ask_for_all_on_new_machine() const {
     const Jit jit = new_machine();
-    for (int i = 0; i < kKernels; ++i) ask(jit, i);
+    for (int i = 0; i < kRemoteKernels; ++i) ask(jit, i);
   }
 
   // Each hit is for a kernel that this machine has not seen, and includes storing it in the local cache.
@@ -68,8 +68,8 @@ void through_redis(const Context& context) {
     server.command({"CONFIG", "RESETSTAT"});
     fleet.ask_for_all_on_new_machine();
     const auto totals = server.statistics();
-    note(cat("on Redis, ", what, ": ", totals.at("total_commands_processed") / kKernels, " commands and ",
-             (totals.at("total_net_input_bytes") + totals.at("total_net_output_bytes")) / kKernels, " bytes"));
+    note(cat("on Redis, ", what, ": ", totals.at("total_commands_processed") / kRemoteKernels, " commands and ",
+             (totals.at("total_net_input_bytes") + totals.at("total_net_output_bytes")) / kRemoteKernels, " bytes"));
   }
   fleet.measure_hits("Redis");
 }

@@ -35,7 +35,7 @@ Handler packed(T (*function)(T, T, T)) {
 }
 
 template <class T>
-void add_type(Opcodes& table, const std::string& type) {
+void add_packed_type(Opcodes& table, const std::string& type) {
   table["v_pk_add_" + type] = packed<T>([](T a, T b, T) -> T { return a + b; });
   table["v_pk_mul_" + type] = packed<T>([](T a, T b, T) -> T { return a * b; });
   table["v_pk_min_" + type] = packed<T>([](T a, T b, T) { return static_cast<T>(std::fmin(f32{a}, f32{b})); });
@@ -72,8 +72,8 @@ f32 mixed_fma(const Wave& wave, const Instruction& op, int lane) {
 }  // namespace
 
 void add_packed_opcodes(Opcodes& table) {
-  add_type<f16>(table, "f16");
-  add_type<f32>(table, "f32");
+  add_packed_type<f16>(table, "f16");
+  add_packed_type<f32>(table, "f32");
   table["v_pk_mov_b32"] = move_pair;
   table["v_pack_b32_f16"] = per_lane<u32(u16, u16)>([](u32 low, u32 high) { return low | high << 16; });
   table["v_fma_mix_f32"] = [](Wave& wave, const Instruction& op) {

@@ -92,7 +92,7 @@ Handler conversion() {
 }
 
 template <class T>
-void add_type(Opcodes& table, const std::string& type) {
+void add_real_type(Opcodes& table, const std::string& type) {
   add_arithmetic<T>(table, type);
   add_division<T>(table, type);
   for (const Function& each : kFunctions) {
@@ -123,9 +123,9 @@ f64 segment_of_two_over_pi(f64 angle, u32 segment) {
 }  // namespace
 
 void add_real_opcodes(Opcodes& table) {
-  add_type<f16>(table, "f16");
-  add_type<f32>(table, "f32");
-  add_type<f64>(table, "f64");
+  add_real_type<f16>(table, "f16");
+  add_real_type<f32>(table, "f32");
+  add_real_type<f64>(table, "f64");
   table["v_cvt_f32_f64"] = conversion<f32, f64>();
   table["v_cvt_f64_f32"] = conversion<f64, f32>();
   table["v_cvt_f16_f32"] = conversion<f16, f32>();
