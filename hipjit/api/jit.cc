@@ -31,8 +31,8 @@ std::shared_ptr<detail::JitState> detail::JitState::for_application(Config confi
 Jit::Jit(Config config) : state_(detail::JitState::for_application(std::move(config))) {}
 
 Program Jit::program(const Source& source, const Strings& options) const {
-  Program program = Access::make<Program>(
-      std::make_shared<const detail::ProgramState>(state_, ProgramDefinition(Access::state(source), options)));
+  Program program =
+      Access::make<Program>(std::make_shared<const detail::ProgramState>(state_, Access::state(source), options));
   if (Access::state(source)->is_bitcode) return program.link({});
   return program;
 }

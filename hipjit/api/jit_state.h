@@ -38,8 +38,9 @@ class JitState : public std::enable_shared_from_this<JitState> {
 };
 
 struct ProgramState : ProgramDefinition {
-  ProgramState(std::shared_ptr<JitState> owner, ProgramDefinition definition)
-      : ProgramDefinition(std::move(definition)), jit(std::move(owner)) {}
+  // The other arguments are a ProgramDefinition's.
+  explicit ProgramState(std::shared_ptr<JitState> owner, auto&&... arguments)
+      : ProgramDefinition(std::forward<decltype(arguments)>(arguments)...), jit(std::move(owner)) {}
 
   std::shared_ptr<JitState> jit;
   mutable PerProcess<OwnChoices> choices;

@@ -65,8 +65,9 @@ Module Program::module(const Device& device, const Strings& names) const {
   return Access::make<Module>(loaded_of(*state_).module(*Access::state(device), names));
 }
 
-FunctionPtr Program::function(const Device& device, std::span<const detail::NameElement> name,
-                              const detail::SignatureInfo* signature) const {
+// Inlining is forced on the paths that a launch may take, since the compiler's budget for it runs out in a large unit.
+[[gnu::flatten]] FunctionPtr Program::function(const Device& device, std::span<const detail::NameElement> name,
+                                               const detail::SignatureInfo* signature) const {
   const KernelQuery query{.device = Access::state(device), .signature = signature, .name = name};
   if (const LoadedProgram* loaded = state_->loaded.if_made()) [[likely]] {
     if (const FunctionPtr* known = loaded->find_for_thread(query)) [[likely]]
@@ -75,8 +76,8 @@ FunctionPtr Program::function(const Device& device, std::span<const detail::Name
   return first_ask(*state_, query);
 }
 
-FunctionPtr Program::try_function(const Device& device, std::span<const detail::NameElement> name,
-                                  const detail::SignatureInfo* signature) const {
+[[gnu::flatten]] FunctionPtr Program::try_function(const Device& device, std::span<const detail::NameElement> name,
+                                                   const detail::SignatureInfo* signature) const {
   const KernelQuery query{.device = Access::state(device), .signature = signature, .name = name};
   if (const LoadedProgram* loaded = state_->loaded.if_made()) [[likely]] {
     if (const FunctionPtr* known = loaded->find_for_thread(query)) return *known;
@@ -88,8 +89,7 @@ FunctionPtr Program::try_function(const Device& device, std::span<const detail::
 Program Program::link(const std::vector<Program>& others) const {
   std::vector<ProgramPtr> parts{state_};
   for (const Program& other : others) parts.push_back(other.state_);
-  return Program(
-      std::make_shared<const ProgramState>(state_->jit, ProgramDefinition(parts, state_->jit->engine().log)));
+  return Program(std::make_shared<const ProgramState>(state_->jit, parts, state_->jit->engine().log));
 }
 
 Choice Program::tune(const Device& device, std::string_view id, const std::vector<TuneAxis>& space,

@@ -18,12 +18,12 @@ Source Source::bitcode(std::string path) {
   return Source(std::make_shared<const SourceState>(SourceState::of_bitcode(std::move(path))));
 }
 
-Source Source::generated(std::string id, std::function<GeneratedSource(const Target&)> generate) {
+[[gnu::flatten]] Source Source::generated(std::string id, std::function<GeneratedSource(const Target&)> generate) {
   return Source(std::make_shared<const SourceState>(
       SourceState::of_generator(std::move(id), std::move(generate), /*serves_any_target=*/false)));
 }
 
-Source Source::generated_for_any_target(std::string id, std::function<GeneratedSource()> generate) {
+[[gnu::flatten]] Source Source::generated_for_any_target(std::string id, std::function<GeneratedSource()> generate) {
   std::function<GeneratedSource(const Target&)> ignoring_target;
   if (generate) ignoring_target = [generate = std::move(generate)](const Target&) { return generate(); };
   return Source(std::make_shared<const SourceState>(

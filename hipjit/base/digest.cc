@@ -70,14 +70,14 @@ std::uint64_t checksum_of(std::string_view bytes, std::uint64_t seed) {
   return (can_dispatch() ? XXH3_64bits_withSeed_dispatch : XXH3_64bits_withSeed)(bytes.data(), bytes.size(), seed);
 }
 
-Hasher& Hasher::append_to_many(std::string_view bytes) {
+[[gnu::noinline]] Hasher& Hasher::append_to_many(std::string_view bytes) {
   if (many_.empty()) many_.assign(few_.data(), size_);
   many_ += bytes;
   size_ = many_.size();
   return *this;
 }
 
-Hasher& Hasher::add(const std::vector<std::string>& texts) {
+[[gnu::flatten]] Hasher& Hasher::add(const std::vector<std::string>& texts) {
   add(texts.size());
   for (const std::string& text : texts) add(text);
   return *this;

@@ -76,7 +76,7 @@ ModulePtr LoadedProgram::module_for(DeviceState& device, const Binary& binary) {
 }
 
 // Null unless this Program or an equal one has had the kernel before.
-FunctionPtr LoadedProgram::find(const KernelQuery& query) {
+[[gnu::flatten]] FunctionPtr LoadedProgram::find(const KernelQuery& query) {
   KernelSet* kernels = kernels_;
   FunctionPtr function = kernels->find(query);
   if (!function && kernels != shared_kernels_.get()) {

@@ -99,8 +99,9 @@ void add_folder(Options& options, std::string_view flag, std::string folder) {
 }
 
 bool add_known(Options& options, const Strings& given, std::size_t& at) {
+  const char letter = given[at][1];
   for (const Spelling& option : kSpellings) {
-    if (given[at][1] != option.given[1]) continue;  // the quick way to rule most of them out
+    if (letter != option.given[1]) continue;  // the quick way to rule most of them out
     const auto value = value_of(option, given, at);
     if (!value) continue;
     if (value->empty()) throw_invalid(cat("option ", option.given, " has an empty value"));
@@ -143,7 +144,7 @@ void sort_words(Strings& words) {
 
 }  // namespace
 
-Options Options::parse(const Strings& given) {
+[[gnu::flatten]] Options Options::parse(const Strings& given) {
   check_limit("the number of options", given.size(), kMostOptions);
   for (const std::string& word : given) {
     check_limit("the length of an option", word.size(), kLongestOption);
@@ -199,7 +200,7 @@ bool is_part(const Strings& options) {
   return std::ranges::any_of(options, [](const std::string& word) { return word.starts_with(kPartMacro); });
 }
 
-bool is_plain_option(std::string_view word) {
+[[gnu::flatten]] bool is_plain_option(std::string_view word) {
   // clang-format off
   static constexpr auto kPrefixes = std::to_array<std::string_view>({
       "-D", "-U", "-O", "-std=", "-m", "-pedantic", "-nostdinc", "-nogpuinc", "-cuid=", "--use_fast_math",
@@ -217,11 +218,12 @@ bool is_plain_option(std::string_view word) {
       "permissive", "sized-deallocation", "hip-new-launch-api", "hip-kernel-arg-name", "gpu-default-stream",
       "macro-backtrace-limit"});
   // clang-format on
+  if (word.starts_with("-mllvm")) return false;
+  if (starts_with_any(word, kPrefixes)) return true;
   if (is_among(word, std::array{"-w", "-g0", "-g1", "-fgpu-rdc", "-fno-gpu-rdc", "-dlto"})) return true;
   if (word.starts_with("-f")) return starts_with_any(word.substr(word.starts_with("-fno-") ? 5 : 2), kFeatures);
-  if (word.starts_with("-mllvm")) return false;
   if (word.starts_with("-W")) return !contains(word, ",");
-  return starts_with_any(word, kPrefixes) || is_folder_word(word);
+  return is_folder_word(word);
 }
 
 Strings without_llvm_options(const Strings& words) {
