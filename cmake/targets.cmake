@@ -7,8 +7,8 @@ function(hipjit_glob variable)
   set(${variable} "${files}" PARENT_SCOPE)
 endfunction()
 
-# Has a target compile the files of each folder as one translation unit, as unity_library() in Bazel does. This build is
-# mostly run once and whole, so it also joins small folders, which then pay once for the standard library's templates.
+# Has a target compile the files of a few folders as one translation unit, for the reason that unity_library() in Bazel
+# gives.
 function(hipjit_compile_by_folder target)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cc$")

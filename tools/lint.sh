@@ -27,8 +27,8 @@ tidy_cpp() {
   mapfile -t -O ${#CLANG_FLAGS[@]} CLANG_FLAGS < <("$PYTHON_TOOLS/python" -c 'import nanobind, sysconfig
 for folder in nanobind.include_dir(), sysconfig.get_path("include"): print("-isystem" + folder)')
   write_units "$SCRATCH/units"
-  find "$SCRATCH/units" -type f |
-    xargs -P "$(nproc)" -I '{}' clang-tidy-22 --quiet --config-file=.clang-tidy '{}' -- "${CLANG_FLAGS[@]}"
+  find "$SCRATCH/units" -type f -print0 |
+    xargs -0 -P "$(nproc)" -I '{}' clang-tidy-22 --quiet --config-file=.clang-tidy '{}' -- "${CLANG_FLAGS[@]}"
   files -name '*.cc' -not -name '*_test.cc' | tidy_each_alone
   files -name '*_test.cc' | tidy_each_alone gmock/gmock.h gtest/gtest.h
 }

@@ -24,7 +24,7 @@ create_root() {
   ((EUID == 0)) || sudo -n true 2>/dev/null || no_rocm7 "making a Debian root needs root, or sudo with no password" || return
   need mmdebstrap:mmdebstrap debian-archive-keyring:/usr/share/keyrings/debian-archive-keyring.gpg
   [[ -n $mirror ]] || mirror=$(debian_mirror)
-  [[ -n $mirror ]] || { as_root apt-get update -qq >&2 && mirror=$(debian_mirror); }
+  [[ -n $mirror ]] || { in_turn as_root apt-get update -qq >&2 && mirror=$(debian_mirror); }
   [[ -n $mirror ]] || no_rocm7 "this machine's apt names no Debian mirror; set HIPJIT_DEV_MIRROR to one" || return
   # A snapshot or a proxy needs the settings that this machine's apt has for it.
   while read -r line; do options+=("--aptopt=$line"); done < <(apt-config dump | grep -iE '^Acquire::(Check-|https?::Proxy)')

@@ -44,6 +44,14 @@ is_there() {
 
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 
+# Runs an installer once no other tools/dev is running one, since apt fails if it is in use.
+in_turn() (
+  mkdir -p "$TOOLS"
+  exec 9>"$TOOLS/install.lock"
+  flock 9
+  "$@" 9>&-
+)
+
 need() {
   local each missing=()
   for each in "$@"; do is_there "${each#*:}" || missing+=("$each"); done
@@ -55,8 +63,8 @@ need() {
   fi
   ((EUID == 0)) || have sudo || die "as root, run: apt-get install ${missing[*]%%:*}"
   say "installing with apt: ${missing[*]%%:*}"
-  as_root apt-get update -qq >&2
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]%%:*}" >/dev/null
+  in_turn as_root apt-get update -qq >&2
+  in_turn as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]%%:*}" >/dev/null
 }
 
 # Installs packages into $TOOLS/FOLDER. An install that was cut short is done again. Usage: FOLDER PACKAGE=VERSION...
@@ -67,7 +75,7 @@ from_conda() {
   if have apt-get; then need ca-certificates:/etc/ssl/certs/ca-certificates.crt; fi
   # Not --quiet, which also hides its errors.
   local output
-  output=$(micromamba create --yes --prefix "$TOOLS/$1" --override-channels --channel conda-forge "${@:2}" 2>&1) ||
+  output=$(in_turn micromamba create --yes --prefix "$TOOLS/$1" --override-channels --channel conda-forge "${@:2}" 2>&1) ||
     die "micromamba could not install ${*:2}:"$'\n'"$(tail -n 20 <<<"$output")"
   touch "$TOOLS/$1/.complete"
 }

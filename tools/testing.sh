@@ -2,6 +2,7 @@
 # The suites of `tools/dev test`, and the count of their results.
 
 PASSED=0 FAILED=0 SKIPPED=0 NEED_A_GPU=0
+add_counts() { PASSED=$((PASSED + $1)) FAILED=$((FAILED + $2)) SKIPPED=$((SKIPPED + $3)) NEED_A_GPU=$((NEED_A_GPU + $4)); }
 
 # Adds up the cases of JUnit reports, and lists those that were skipped although this machine might have run them.
 # tests/support/sandbox.h marks the other skips. A run that failed with no failed case counts as one.
@@ -29,7 +30,7 @@ count_results() {
       END { print passed + 0, failed + 0, skipped + 0, need_a_gpu + 0 }' "${@:2}")
   fi
   if (($1 != 0 && failed == 0)); then failed=1; fi
-  PASSED=$((PASSED + passed)) FAILED=$((FAILED + failed)) SKIPPED=$((SKIPPED + skipped)) NEED_A_GPU=$((NEED_A_GPU + need_a_gpu))
+  add_counts "$passed" "$failed" "$skipped" "$need_a_gpu"
 }
 
 run_tests() {
@@ -243,14 +244,40 @@ test_sanitizers() {
   count_results 0 "$report_folder"/*
 }
 
-test_all() {
+run_suites() {
   local suite start
-  for suite in everyday the_rest rocm7 layouts model routes cmake python wheel sanitizers; do
+  for suite; do
     if [[ $suite == rocm7 ]] && is_rocm7 "$HIPJIT_HIPRTC"; then continue; fi
     start=$SECONDS
     "test_$suite"
     say "${suite/_/ } took $((SECONDS - start)) s; $FAILED failed so far"
   done
+}
+
+# For a subshell, beside the suites that use Bazel. It leaves its counts in a file, unless it is cut short.
+run_suites_from_outside() {
+  trap - INT # which a job in the background ignores
+  # Everything is built, and Bazel would wait for the other suites.
+  # shellcheck disable=SC2317 # the suites call it
+  build() { :; }
+  PASSED=0 FAILED=0 SKIPPED=0 NEED_A_GPU=0
+  run_suites routes python cmake wheel
+  echo "$PASSED $FAILED $SKIPPED $NEED_A_GPU" >"$SCRATCH/outside.counts"
+}
+
+# The suites from outside often leave a core idle, so they run beside the others. The tests with deadlines come first
+# and last, where they are alone.
+test_all() {
+  local outside passed=0 failed=1 skipped=0 need_a_gpu=0
+  run_suites everyday the_rest
+  # Both sides use these.
+  if find_rocm7_root; then find_layouts; fi
+  run_suites_from_outside >"$SCRATCH/outside.log" 2>&1 &
+  outside=$!
+  run_suites rocm7 layouts model sanitizers
+  if wait $outside; then read -r passed failed skipped need_a_gpu <"$SCRATCH/outside.counts"; fi
+  cat "$SCRATCH/outside.log"
+  add_counts "$passed" "$failed" "$skipped" "$need_a_gpu"
 }
 
 test_command() {
