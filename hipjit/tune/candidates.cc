@@ -20,7 +20,7 @@ bool Candidates::prepare(Candidate& candidate) {
   const bool has_returned = attempt(candidate, [&] { candidate.trial = job_.prepare(choice_of(candidate.number)); });
   if (!has_returned) return true;
   if (!candidate.trial) {
-    rule_out(candidate, "its Trial is empty");
+    rule_out(candidate, "it has no launch: its Trial is empty, or None");
     return false;
   }
   tally.count(&TuneProgress::prepared);

@@ -151,9 +151,9 @@ bool OutputCheck::only_lacks_results_of(const Outputs& actual, const Outputs& ot
 }
 
 std::size_t OutputCheck::join_group(std::string candidate, Outputs outputs, bool is_judged) {
-  const bool writes_nothing = outputs.empty();
+  const bool has_no_outputs = outputs.empty();
   const auto agrees = [&](const Group& group) {
-    if (writes_nothing || group.writes_nothing) return writes_nothing == group.writes_nothing;
+    if (has_no_outputs || group.writes_nothing) return has_no_outputs == group.writes_nothing;
     return is_judged || (!group.outputs.empty() && !difference(outputs, group.outputs));
   };
   const auto index = static_cast<std::size_t>(std::ranges::find_if(groups_, agrees) - groups_.begin());
@@ -164,7 +164,7 @@ std::size_t OutputCheck::join_group(std::string candidate, Outputs outputs, bool
     }
     if (with_outputs.size() >= kMostGroupsWithOutputs)
       std::ranges::min(with_outputs, {}, [](const Group* each) { return each->members.size(); })->outputs.clear();
-    groups_.push_back({.outputs = is_judged ? Outputs() : std::move(outputs), .writes_nothing = writes_nothing});
+    groups_.push_back({.outputs = is_judged ? Outputs() : std::move(outputs), .writes_nothing = has_no_outputs});
   }
   groups_[index].members.push_back(std::move(candidate));
   return index;

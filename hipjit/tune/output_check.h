@@ -43,6 +43,7 @@ class OutputCheck {
   std::size_t join_group(std::string candidate, Outputs outputs, bool is_judged);
   // The largest groups that write anything, or else the one that does not.
   [[nodiscard]] std::vector<std::size_t> leading_groups() const;
+  [[nodiscard]] bool writes_nothing(std::size_t group) const { return groups_[group].writes_nothing; }
   // The one that leads. It warns of the others, and throws kInvalidArgument if several lead.
   [[nodiscard]] std::size_t choose_group(std::string_view id, const Log& log) const;
 

@@ -262,7 +262,16 @@ class Search : public CandidateTrials {
                        .tuned_at = std::chrono::system_clock::now().time_since_epoch() / 1us,
                        .method = method},
             .winners_requests = std::move(winner.code.deferred.outcomes),
-            .why_incomplete = candidates_.why_incomplete()};
+            .why_incomplete = why_not_to_store(winner)};
+  }
+
+  // Where no candidate changes its outputs, as with an input of zeros, a wrong one looks like the others.
+  std::optional<std::string> why_not_to_store(const Candidate& winner) {
+    const bool has_outputs = std::ranges::any_of(
+        winner.footprint.regions, [](const RegionPtr& region) { return region->role == Region::Role::kOutput; });
+    if (!has_outputs || job_.is_judged() || !check_.writes_nothing(chosen_group_)) return candidates_.why_incomplete();
+    return "no candidate changed its outputs, so none could be found wrong; tune on real inputs, or list what is not "
+           "meant to change in scratch";
   }
 
   Engine& engine_;

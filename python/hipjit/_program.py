@@ -1,6 +1,7 @@
 """Source and options, and all that can be asked of them."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 
 from hipjit import _core, _tuning
@@ -10,6 +11,8 @@ from hipjit._jit import Jit, Path, list_of
 from hipjit._layouts import Layouts, Part
 from hipjit._results import Binary, Explanation
 from hipjit._tuning import Choice
+
+_FILE_NAME = re.compile(r"[\w./~-]+\.(hip|cu|cc|cpp)")
 
 
 class Program:
@@ -34,6 +37,8 @@ class Program:
     ) -> None:
         if not isinstance(source, str):
             raise TypeError(f"source must be a str, not {type(source).__name__}; for a file, use Program.from_file()")
+        if _FILE_NAME.fullmatch(source):
+            raise ValueError(f"{source!r} is a file's name, and no source text; use Program.from_file()")
         self._set_up(_core.Source.text(source, name), options, headers, tag, jit)
 
     @classmethod

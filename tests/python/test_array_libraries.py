@@ -179,6 +179,17 @@ def test_a_tensor_outlives_a_kernel_on_another_stream(torch, kernel, by_handle):
     assert y.tolist() == [5] * 4
 
 
+def test_a_tensor_that_borrows_its_memory_outlives_a_kernel_on_another_stream(torch, cupy, kernel):
+    late_add, side = kernel("late_add"), torch.cuda.Stream()
+    x, y = torch.from_dlpack(cupy.full(4, 5, cupy.float32)), torch.zeros(4, device="cuda")
+    torch.cuda.synchronize()
+    late_add(1, 4, x, y, stream=side)
+    del x
+    cupy.full(4, 9, cupy.float32)
+    torch.cuda.synchronize()
+    assert y.tolist() == [5] * 4
+
+
 def test_a_pinned_tensor_and_a_tensors_device(torch):
     x, y = torch.ones(4).pin_memory(), torch.zeros(4, device="cuda")
     hipjit.Program(SOURCE).kernel("add<float>", device=y.device)(1, 4, x, y, 1)
@@ -208,6 +219,18 @@ def test_an_untuned_key_leaves_a_capture_whole(torch):
         x *= 2
     graph.replay()
     assert x.tolist() == [4] * 4
+
+
+def test_an_untuned_key_leaves_the_capture_of_a_named_stream_whole(torch):
+    add = hipjit.Program(SOURCE).autotune("add<float>", {"m": [1, 2]}, launch=lambda *_: (1, 4), key=lambda x, y, a: a)
+    x, side, graph = torch.zeros(4, device="cuda"), torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    add(x, x, 1)
+    with torch.cuda.graph(graph, stream=side), torch.cuda.stream(torch.cuda.Stream()):
+        add(x, x, 1, stream=side)
+        with pytest.raises(hipjit.Error, match="before the capture"):
+            add(x, x, 2, stream=side)
+    graph.replay()
+    assert x.tolist() == [2] * 4
 
 
 def test_a_trials_own_operations_are_on_the_timed_stream(torch, kernel):

@@ -88,6 +88,19 @@ def test_a_call_that_can_write_nothing_chooses_nothing_for_later_calls(program):
     assert x.tolist() == [4, 8, 12, 16]
 
 
+def test_a_choice_is_not_stored_if_no_candidate_changed_anything(capfd):
+    def tuned():
+        program = hipjit.Program(SOURCE, jit=hipjit.Jit())
+        return program.autotune("twice<float, {way}>", {"way": [0, 3, 4]}, launch=one_block)
+
+    tuned()(np.zeros(4, np.float32), 4)
+    assert "no candidate changed its outputs" in capfd.readouterr().err
+    x = np.float32([1, 2, 3, 4])
+    tuned()(x, 4)
+    assert "it writes nothing" in capfd.readouterr().err
+    assert x.tolist() == [2, 4, 6, 8]
+
+
 def test_a_pack_has_the_start_for_keys_that_were_not_recorded():
     def tuned(**settings):
         program = hipjit.Program(SOURCE, jit=hipjit.Jit(**settings))
@@ -108,6 +121,8 @@ def test_a_pack_has_the_start_for_keys_that_were_not_recorded():
 
 
 def test_mistakes_are_named(program):
+    with pytest.raises(ValueError, match="from_file"):
+        hipjit.Program("kernels/twice.hip")
     x = np.float32([1, 2, 3, 4])
     twice = program.autotune("twice<{T}, {way}>", {"way": [4]}, launch=one_block)
     with pytest.raises(TypeError, match="needs the keyword T"):
