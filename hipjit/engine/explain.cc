@@ -4,18 +4,27 @@
 
 #include "hipjit/artifact/codec.h"
 #include "hipjit/artifact/twin_files.h"
+#include "hipjit/base/file.h"
 #include "hipjit/cache/pack/packing.h"
 #include "hipjit/compile/job/options.h"
 
 namespace hipjit {
 namespace {
 
+// The hipcc stand-in's placeholder for a path says no more than how long its folder and its name are.
+std::string readable_word(const std::string& word) {
+  if (!is_hipcc_option(word) || !contains(word, "~")) return word;
+  const std::string path = word.substr(kHipccOption.size() + 1);
+  return cat("line tables for a folder of ", folder_of(path).size(), " bytes and a name of ",
+             file_name_of(path).size());
+}
+
 // One string an option, with the number of each folder.
 Strings readable(const Strings& words) {
   Strings options;
   for (std::size_t i = 0; i < words.size(); ++i) {
     const bool has_value = i + 1 < words.size() && (words[i + 1] == kFolderMark || takes_value(words[i]));
-    options.push_back(has_value ? words[i] + " " + words[i + 1] : words[i]);
+    options.push_back(has_value ? words[i] + " " + words[i + 1] : readable_word(words[i]));
     if (has_value) ++i;
   }
   return options;

@@ -97,6 +97,13 @@ TEST_F(Hipcc, ServesTemporaryFilesWithTheirOwnNamesInRemarksAndLineTables) {
               AllOf(HasSubstr(path("temporary-b")), HasSubstr("my_kernel_b.cc")));
   EXPECT_FALSE(contains(code, "hipjit~") || contains(code, "my_kernel_a"));
 
+  set_variable("HIPJIT_LOG", "info");
+  EXPECT_EQ(
+      run(Strings{"hipcc"} + options + Strings{write("temporary-b/my_kernel_bb.cc", kKernel), "-o", path("got.co")}),
+      0);
+  EXPECT_THAT(err(), HasSubstr(" bytes and a name of 15"));
+  set_variable("HIPJIT_LOG", std::nullopt);
+
   // Other sources in other folders share its precompiled includes, and their lines stay where they are.
   wait_for_preparers();
   expect_hipccs_result(options + Strings{write("temporary-c/my_kernel_c.cc", "// edited\n" + kKernel)});
