@@ -86,23 +86,12 @@ void bind_jit(nb::module_& module) {
       .def("counters", [](const Jit& jit) { return to_result(jit.counters()); });
 }
 
-// Of the texts and the options, and not of where the files lie, so that it is the same on another machine.
-Digest content_digest(const ProgramDefinition& program, Log& log) {
-  Hasher hasher;
-  const detail::SourceState& source = *program.source;
-  const TextPtr text = source.own_text ? source.generate_once(log) : program.text;
-  hasher.add(text ? text->digest : Digest{}).add(source.tag).add(program.options.words);
-  for (const auto& [name, header] : source.headers.all()) hasher.add(name).add(header->digest);
-  for (const ProgramPtr& part : program.parts) hasher.add(content_digest(*part, log));
-  return hasher.finish();
-}
-
 void bind_program(nb::module_& module) {
   nb::class_<Program>(module, "Program")
       .def("content_digest",
            [](const Program& program) {
              const auto& state = *detail::Access::state(program);
-             return interruptibly([&] { return content_digest(state, state.jit->engine().log).hex(); });
+             return interruptibly([&] { return state.content_digest(state.jit->engine().log).hex(); });
            })
       .def("compile",
            [](const Program& program, const std::string& target, const Strings& names) {

@@ -15,8 +15,8 @@ constexpr std::uint64_t kMostHeaderText = 256 << 10;
 
 std::string own_text(const Invocation& invocation) {
   const CompileJob& job = *invocation.job;
-  return cat(join(job.options, "\n"), "\n", join(job.variables, "\n"), "\n", join(job.names, "\n"), "\n",
-             invocation.prelude, invocation.text.substr(invocation.job->is_for_hipcc ? 0 : invocation.text.find('\n')));
+  return cat(text_beside_source(job), invocation.prelude,
+             invocation.text.substr(job.is_for_hipcc ? 0 : invocation.text.find('\n')));
 }
 
 Strings included_names(std::string_view text) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hipjit/artifact/search_roots.h"
+#include "hipjit/base/text.h"
 #include "hipjit/compile/job/header_choice.h"
 #include "hipjit/compile/job/installation.h"
 #include "hipjit/error.h"
@@ -84,6 +85,11 @@ struct CompileReply {
   Strings final_options;
   std::vector<SpeedUpReport> speed_ups;
 };
+
+// Besides the source, these can name a macro or a type. Each is on a line.
+inline std::string text_beside_source(const CompileJob& job) {
+  return cat(join(job.options, "\n"), "\n", join(job.variables, "\n"), "\n", join(job.names, "\n"), "\n");
+}
 
 void fields(auto& archive, Header& h) { archive(h.name, h.text); }
 void fields(auto& archive, LinkPart& p) { archive(p.name, p.code, p.options); }

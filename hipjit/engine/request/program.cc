@@ -7,6 +7,19 @@
 #include "hipjit/base/file.h"
 
 namespace hipjit {
+namespace {
+
+void add_content(const ProgramDefinition& program, Log& log, Hasher& hasher) {
+  const detail::SourceState& source = *program.source;
+  const TextPtr text = source.own_text ? source.generate_once(log) : program.text;
+  hasher.add(text ? text->digest : Digest{})
+      .add(source.tag)
+      .add(program.options.words)
+      .add(source.headers.all().size());
+  for (const auto& [name, header] : source.headers.all()) hasher.add(name).add(header->digest);
+}
+
+}  // namespace
 
 ProgramDefinition::ProgramDefinition(SourcePtr from, const Strings& given_options, std::string directory,
                                      const char* const* environment)
@@ -42,15 +55,20 @@ ProgramDefinition::ProgramDefinition(const std::vector<ProgramPtr>& given_parts,
       detail::SourceState{.name = join(names, " + "), .text = text, .is_link = true});
 }
 
-Digest ProgramDefinition::identity(Log& log) const {
+[[gnu::flatten]] Digest ProgramDefinition::identity(Log& log) const {
   Hasher hasher;
-  hasher.add(source->id).add(source->name).add(text ? text->digest : Digest{}).add(source->tag);
-  if (source->own_text) hasher.add(source->generate_once(log)->digest);
-  hasher.add(source->is_hiprtc_compatible ? 1U : 0U).add(source->headers.all().size());
-  for (const auto& [name, header] : source->headers.all()) hasher.add(name).add(header->digest);
-  hasher.add(options.words).add(options.folders).add(options.targets).add(variables.all());
+  add_content(*this, log, hasher);
+  hasher.add(source->id).add(source->name).add(source->is_hiprtc_compatible ? 1U : 0U);
+  hasher.add(options.folders).add(options.targets).add(variables.all());
   for (const auto& part : parts) hasher.add(part->identity(log));
   return hasher.add(working_directory).finish();
+}
+
+Digest ProgramDefinition::content_digest(Log& log) const {
+  Hasher hasher;
+  add_content(*this, log, hasher);
+  for (const auto& part : parts) hasher.add(part->content_digest(log));
+  return hasher.finish();
 }
 
 }  // namespace hipjit

@@ -23,6 +23,8 @@ struct ProgramDefinition {
   // The same for two programs that would make the same requests. It knows nothing of header files. It runs the
   // generator of a source that keeps its own text.
   [[nodiscard]] Digest identity(Log& log) const;
+  // Of the texts and the options, and not of where the files lie, so that it is the same on another machine.
+  [[nodiscard]] Digest content_digest(Log& log) const;
 
   SourcePtr source;
   std::string working_directory;  // empty if nothing in the request is a path

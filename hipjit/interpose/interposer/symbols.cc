@@ -37,15 +37,10 @@ std::size_t count_symbols(const link_map& library) {
   return last + 1;
 }
 
-// A shared library's headers are mapped at its base.
-std::span<const Elf64_Phdr> segments_of(const link_map& library) {
-  const auto* header = at<const Elf64_Ehdr>(library.l_addr);
-  return {at<const Elf64_Phdr>(library.l_addr + header->e_phoff), header->e_phnum};
-}
-
 // The PROT_ flags of the segment with this address, or -1.
 int protection_of(const link_map& library, std::uintptr_t address) {
-  for (const Elf64_Phdr& segment : segments_of(library)) {
+  const auto* header = at<const Elf64_Ehdr>(library.l_addr);  // a shared library's headers are mapped at its base
+  for (const Elf64_Phdr& segment : std::span(at<const Elf64_Phdr>(library.l_addr + header->e_phoff), header->e_phnum)) {
     if (segment.p_type != PT_LOAD || address - library.l_addr - segment.p_vaddr >= segment.p_memsz) continue;
     return PROT_READ | ((segment.p_flags & PF_W) != 0 ? PROT_WRITE : 0) |
            ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
