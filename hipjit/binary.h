@@ -52,7 +52,7 @@ class HIPJIT_API Binary {
   [[nodiscard]] const std::vector<KernelInfo>& kernels() const noexcept;
   // The kernel with this name, name expression or symbol. Throws kUnknownKernel, listing those there are.
   [[nodiscard]] const KernelInfo& kernel(std::string_view name) const;
-  // The compiler's warnings: the same on a hit as on the miss, and empty from a pack.
+  // The compiler's warnings: a local hit has them too. Empty from the remote tier, and from a pack without -Rpass.
   [[nodiscard]] const std::string& log() const noexcept;
   // 32 hexadecimal digits that name the cache entry.
   [[nodiscard]] std::string key() const;

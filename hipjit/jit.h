@@ -24,7 +24,7 @@ class HIPJIT_API Jit {
   Jit() : Jit(Config::from_environment()) {}
   explicit Jit(Config config);
 
-  // Options are clang's, one word a string. -O, -D, -U, -I, -std and -ffast-math mean the same on every target.
+  // Options are clang's, one word a string. -D, -U, -I, -std and -ffast-math mean the same on every target.
   // Reads a file source now; relative paths are taken from the present working directory.
   [[nodiscard]] Program program(const Source& source, const std::vector<std::string>& options = {}) const;
 
