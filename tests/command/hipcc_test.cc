@@ -114,7 +114,7 @@ TEST_F(Hipcc, ServesTemporaryFilesWithTheirOwnNamesInRemarksAndLineTables) {
 
   // The cache has their texts.
   for (const char* folder : {"temporary-a", "temporary-b", "temporary-c", "temporary-d"}) remove_tree(path(folder));
-  EXPECT_EQ(result({"refresh"})["cached"], 3);
+  EXPECT_EQ(result({"refresh"})["cached"], 4);
 }
 
 TEST_F(Hipcc, LeavesErrorsAndAllElseToTheRealOne) {
