@@ -16,7 +16,7 @@ compiled() {
   [[ ! -s warnings ]] || echo "warned: $(<warnings)"
 }
 both_give() { for command in "$old" "$new"; do expect "$1" "$(compiled origin "$command" first.hip)"; done; }
-is_1_0() { [[ $("$old" --version 2>&1) == *1.0.* ]]; }
+is_1_0() { ! "$old" --version &>/dev/null; } # it has no such flag
 entries() { "$1" list | grep -c '\.hip'; }
 
 # They call the compiler in different ways, so each has its own entry, and each can read the other's.
