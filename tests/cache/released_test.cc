@@ -141,6 +141,7 @@ TEST_F(Released2, APackServesItsRecordWithNoCompiler) {
 TEST_F(Released2, ARecordIsPackedAgainWithItsChoice) {
   skip_without_compiler();
   if (IsSkipped()) return;
+  if (!can_give_bitcode()) GTEST_SKIP() << "this hipRTC has no hiprtcGetBitcode";
   const std::string pack = config.cache_dir + ".pack";
   EXPECT_THAT(Jit(config).warm(kVersion2 + "/record/manifest.json", {.pack = pack}).failures, IsEmpty());
   EXPECT_THAT(kernels_in(Catalog::pack(pack)), testing::UnorderedElementsAreArray(recorded_kernels));
