@@ -108,6 +108,12 @@ Strings HipRtc::options_for(const Invocation& invocation) const {
   const Strings before_system = has_own_int64() ? Strings{"first", "std"} : Strings{"first"};
   std::ranges::move(invocation.search_options(before_system), std::back_inserter(options));
   options.emplace_back("-fuse-cuid=none");
+  // ROCm 5's pointer for a name expression is external, so those of two parts would clash.
+  if (major_version_ < 6 && is_part(invocation.options)) {
+    const std::string id = compilation_unit_id(invocation);
+    for (std::size_t i = 0; i < invocation.job->names.size(); ++i)
+      options.push_back(cat("-D", pointer_name(i), "=", pointer_name(i), "_", id));
+  }
   if (invocation.stops_at_first_error) options.emplace_back("-Wfatal-errors");
   // This option makes clang call realpath() for a diagnostic, which is how the observer learns of one.
   if (invocation.is_cut_short) options.emplace_back("-fdiagnostics-absolute-paths");
