@@ -38,11 +38,11 @@ TEST_P(Sharing, EqualProgramsLoadAModuleOnce) {
 TEST_P(Sharing, AModulesBinaryLastsAsLongAsItsProgram) {
   const Program first = jit().program(storing("1"));
   const Program second = jit().program(storing("1"));
-  const Binary& compiled = first.module(device()).binary();
-  const Binary& found = second.module(device()).binary();
-  EXPECT_EQ(&second.module(device()).binary(), &found);
-  EXPECT_EQ(compiled.origin(), Origin::kCompiled);
-  EXPECT_EQ(found.origin(), Origin::kMemory);
+  const Binary* compiled = &first.module(device()).binary();
+  const Binary* found = &second.module(device()).binary();
+  EXPECT_EQ(&second.module(device()).binary(), found);
+  EXPECT_EQ(compiled->origin(), Origin::kCompiled);
+  EXPECT_EQ(found->origin(), Origin::kMemory);
 }
 
 TEST_P(Sharing, ProgramsThatDifferInAnyWayDoNot) {
