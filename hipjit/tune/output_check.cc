@@ -13,8 +13,6 @@ const ChangedRegion* change_of(const Outputs& outputs, const RegionPtr& region) 
   return found == outputs.end() ? nullptr : &*found;
 }
 
-bool is_output(const RegionPtr& region) { return region->role == Region::Role::kOutput; }
-
 }  // namespace
 
 Outputs OutputCheck::run(const Trial& trial, const Footprint& footprint) {

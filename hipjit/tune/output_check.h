@@ -8,6 +8,8 @@
 
 namespace hipjit {
 
+inline bool is_output(const RegionPtr& region) { return region->role == Region::Role::kOutput; }
+
 // What one run has changed.
 struct ChangedRegion {
   RegionPtr region;

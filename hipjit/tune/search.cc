@@ -267,8 +267,7 @@ class Search : public CandidateTrials {
 
   // Where no candidate changes its outputs, as with an input of zeros, a wrong one looks like the others.
   std::optional<std::string> why_not_to_store(const Candidate& winner) {
-    const bool has_outputs = std::ranges::any_of(
-        winner.footprint.regions, [](const RegionPtr& region) { return region->role == Region::Role::kOutput; });
+    const bool has_outputs = std::ranges::any_of(winner.footprint.regions, is_output);
     if (!has_outputs || job_.is_judged() || !check_.writes_nothing(chosen_group_)) return candidates_.why_incomplete();
     return "no candidate changed its outputs, so none could be found wrong; tune on real inputs, or list what is not "
            "meant to change in scratch";

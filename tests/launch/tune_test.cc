@@ -64,7 +64,7 @@ TEST_P(Tune, RulesOutWhatDoesNotCompileCannotLaunchOrIsWrong) {
   EXPECT_EQ(sum.download()[0], 0) << "the data is left reset";
   EXPECT_THAT(FAILURE(kInvalidArgument, tune({0, 1, 2, 3})),
               AllOf(HasSubstr("all 4 candidates"), testing::ContainsRegex("way=0: it does not compile.*not this way"),
-                    HasSubstr("way=1: it failed the check"), HasSubstr("way=2: it has no launch"),
+                    HasSubstr("way=1: it failed the check"), HasSubstr("way=2: it has no launch: its Trial is empty"),
                     testing::ContainsRegex("way=3: .*4096")));
 }
 
