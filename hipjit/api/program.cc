@@ -1,3 +1,5 @@
+#include "hipjit/api/program.h"
+
 #include "hipjit/api/jit_state.h"
 
 namespace hipjit {
@@ -109,6 +111,10 @@ Choice Program::tune(const Device& device, std::string_view id, const std::vecto
                     .options = options,
                     .start = options.start.empty() ? std::nullopt : std::optional(candidates.number_of(options.start))};
   return choose(state_->jit->engine(), *state_, job, state_->jit->own_choices(), state_->choices.get());
+}
+
+bool is_choice_provisional(const Program& program, std::string_view id) {
+  return Access::state(program)->choices.get().has_rechecks_left(id);
 }
 
 }  // namespace hipjit

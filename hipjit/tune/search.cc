@@ -39,7 +39,7 @@ class Search : public CandidateTrials {
 
   SearchResult run(std::vector<std::size_t> first) {
     SearchExtent extent;
-    try {
+    restoring_data([&] {
       SearchPlan plan{.budget = options_.budget, .seed = options_.seed, .first = std::move(first)};
       if (options_.time_limit) plan.wave_size = std::size_t{2} * engine_.config.jobs;
       extent = explore(job_.space, plan, *this);
@@ -49,15 +49,21 @@ class Search : public CandidateTrials {
         time_wave();
       }
       if (!timed_.empty()) time_closely(contenders_[check_.choose_group(job_.id, engine_.log)]);
-    } catch (...) {
-      try {
-        data_.finish();
-      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first failure is the one to report
-      }
-      throw;
-    }
-    data_.finish();
+    });
     return result(extent);
+  }
+
+  bool any_changes_outputs(const std::vector<std::size_t>& numbers) {
+    bool changes = false;
+    restoring_data([&] {
+      prepare(numbers);
+      const DeviceLease lease(job_.device, engine_.folder, engine_.log);
+      job_.device.synchronize();
+      for (Candidate& each : wave_) take_turn(each, [&] { run_first(each); });
+      for (Candidate& each : wave_)
+        take_turn(each, [&] { changes |= !check_.run(each.trial, each.footprint).empty(); });
+    });
+    return changes;
   }
 
   std::size_t prepare(const std::vector<std::size_t>& numbers) override {
@@ -122,6 +128,19 @@ class Search : public CandidateTrials {
     std::chrono::nanoseconds time;
     std::size_t group;
   };
+
+  void restoring_data(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (...) {
+      try {
+        data_.finish();
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first failure is the one to report
+      }
+      throw;
+    }
+    data_.finish();
+  }
 
   void take_turn(Candidate& candidate, const std::function<void()>& work) {
     InterruptionScope::check();
@@ -250,6 +269,7 @@ class Search : public CandidateTrials {
     const TuneProgress progress = candidates_.tally.progress();
     const std::size_t disagreeing = timed_.size() - others.size() - 1;
     candidates_.add_requests_of_others(winner.code);
+    const bool has_outputs = std::ranges::any_of(winner.footprint.regions, is_output);
     return {.choice = {.id = std::string(job_.id),
                        .device = job_.device.name(),
                        .axes = job_.space.names(),
@@ -262,15 +282,8 @@ class Search : public CandidateTrials {
                        .tuned_at = std::chrono::system_clock::now().time_since_epoch() / 1us,
                        .method = method},
             .winners_requests = std::move(winner.code.deferred.outcomes),
-            .why_incomplete = why_not_to_store(winner)};
-  }
-
-  // Where no candidate changes its outputs, as with an input of zeros, a wrong one looks like the others.
-  std::optional<std::string> why_not_to_store(const Candidate& winner) {
-    const bool has_outputs = std::ranges::any_of(winner.footprint.regions, is_output);
-    if (!has_outputs || job_.is_judged() || !check_.writes_nothing(chosen_group_)) return candidates_.why_incomplete();
-    return "no candidate changed its outputs, so none could be found wrong; tune on real inputs, or list what is not "
-           "meant to change in scratch";
+            .why_incomplete = candidates_.why_incomplete(),
+            .is_unchecked = has_outputs && !job_.is_judged() && check_.writes_nothing(chosen_group_)};
   }
 
   Engine& engine_;
@@ -298,6 +311,10 @@ class Search : public CandidateTrials {
 SearchResult search(Engine& engine, const TuneJob& job, std::vector<std::size_t> first,
                     Candidates::SourceSink note_source) {
   return Search(engine, job, std::move(note_source)).run(std::move(first));
+}
+
+bool any_changes_outputs(Engine& engine, const TuneJob& job, const std::vector<std::size_t>& numbers) {
+  return Search(engine, job, [](const Provenance&) {}).any_changes_outputs(numbers);
 }
 
 }  // namespace hipjit

@@ -8,11 +8,16 @@ struct SearchResult {
   StoredChoice choice;                    // its method lacks the space's digest
   std::vector<Outcome> winners_requests;  // those that are still to be recorded
   std::optional<std::string> why_incomplete;
+  // No candidate changed its outputs, as with an input of zeros, so a wrong one looked like the others.
+  bool is_unchecked = false;
 };
 
 // Prepares, checks and times the candidates: docs/tuning.md. Those in `first` come before any other. Throws
 // kInvalidArgument if all are ruled out, or if it cannot be told which are right.
 SearchResult search(Engine& engine, const TuneJob& job, std::vector<std::size_t> first,
                     Candidates::SourceSink note_source);
+
+// Runs each of these candidates on the caller's data, which is restored. Returns whether any changes its outputs.
+bool any_changes_outputs(Engine& engine, const TuneJob& job, const std::vector<std::size_t>& numbers);
 
 }  // namespace hipjit

@@ -7,6 +7,10 @@
 namespace hipjit {
 namespace {
 
+// Programs often warm up on zeros. The number is bounded since some kernels, such as a clamp, may never change
+// anything.
+constexpr int kRechecks = 32;
+
 class Tuner {
  public:
   Tuner(Engine& engine, const ProgramDefinition& program, const TuneJob& job, OwnChoices& of_program)
@@ -19,13 +23,37 @@ class Tuner {
   // Null if tuning is off, nothing is stored, and the job has a start.
   EntryPtr get(OwnChoices& of_jit) {
     EntryPtr own = of_program_.find(request_.query.program);
-    if (own && is_careful_enough(*own, request_.query)) return own;
+    if (own && is_careful_enough(*own, request_.query)) {
+      if (!can_now_be_checked(*own)) return own;
+      of_program_.forget(own->program);
+    }
     EntryPtr entry = engine_.config.tune == TuneMode::kAgain ? tune_again(of_jit) : find_or_tune();
     if (entry && engine_.recorder.is_on() && entry->is_cacheable) engine_.recorder.record_choice(*entry);
     return entry;
   }
 
  private:
+  // Whether this choice was made on data that no candidate changed, and this request's data is changed. The winner may
+  // be a wrong candidate that does nothing, so others run too.
+  bool can_now_be_checked(const Entry& own) {
+    if (DeviceLease::is_held_by_this_thread() || !of_program_.take_recheck(own.program)) return false;
+    const StoredChoice stored = choice_in(own);
+    const std::set numbers{number_of(stored.axes, stored.best), number_of(stored.axes, stored.slowest),
+                           number_of(stored.axes, stored.runner_up.value_or(stored.best))};
+    try {
+      return any_changes_outputs(engine_, job_, {numbers.begin(), numbers.end()});
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kUnsupported) throw;
+      return false;  // nothing can run now, as while a graph is being captured
+    }
+  }
+
+  [[nodiscard]] std::size_t number_of(const Strings& axes, const TimedCandidate& candidate) const {
+    std::map<std::string, int> values;
+    for (std::size_t i = 0; i < axes.size(); ++i) values[axes[i]] = candidate.values[i];
+    return job_.space.number_of(values);
+  }
+
   EntryPtr find_or_tune() {
     std::optional<WaitNotice> notice;
     const auto before_waiting = [&] {
@@ -85,11 +113,18 @@ class Tuner {
     engine_.log.write(LogLevel::kInfo, cat("tuned ", describe(), " in ", time.count() / 1000, " ms: ", best));
     for (const Outcome& outcome : result.winners_requests) engine_.recorder.record(outcome);
     const std::shared_ptr<Entry> entry = make_choice_entry(request_, result.choice, dependencies.all(), time);
-    if (const auto& cause = result.why_incomplete ? result.why_incomplete : dependencies.why_unknown) {
+    if (result.is_unchecked) {
+      entry->is_cacheable = false;
+      engine_.log.warn_once(cat("unchanged ", entry->program.hex()),
+                            cat("the choice for ", quote(job_.id),
+                                " is not stored: no candidate changed its outputs, so none could be found wrong; tune "
+                                "on real inputs, or list what is not meant to change in scratch"));
+    } else if (const auto& cause = result.why_incomplete ? result.why_incomplete : dependencies.why_unknown) {
       entry->is_cacheable = false;
       engine_.log.warn_once(entry->program.hex(), cat(quote(job_.id), " is tuned again for each Program: ", *cause));
     }
-    if (!entry->is_cacheable || !answers(*entry, request_.query, engine_.digests)) of_program_.keep(entry);
+    if (!entry->is_cacheable || !answers(*entry, request_.query, engine_.digests))
+      of_program_.keep(entry, job_.id, result.is_unchecked ? kRechecks : 0);
     return entry;
   }
 
@@ -99,9 +134,7 @@ class Tuner {
     std::vector<std::size_t> first;
     engine_.visit_index(space_index(space), [&](const Entry& entry) {
       const StoredChoice stored = choice_in(entry);
-      std::map<std::string, int> values;
-      for (std::size_t i = 0; i < stored.axes.size(); ++i) values[stored.axes[i]] = stored.best.values[i];
-      const std::size_t number = job_.space.number_of(values);
+      const std::size_t number = number_of(stored.axes, stored.best);
       if (first.size() < kMostStored && !is_among(number, first)) first.push_back(number);
     });
     if (job_.start) first.insert(first.begin(), *job_.start);

@@ -6,11 +6,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "hipjit/api/program.h"
 #include "hipjit/base/digest.h"
 #include "hipjit/base/text.h"
 #include "hipjit/graph.h"
 #include "hipjit/launch/launch_observer.h"
-#include "hipjit/program.h"
 #include "python/src/helpers.h"
 #include "python/src/streams.h"
 
@@ -190,6 +190,8 @@ nb::object describe_array(nb::handle value) {
 
 void bind_tuning(nb::module_& module) {
   module.def("tune", &tune);
+  module.def("is_choice_provisional",
+             [](const Program& program, const std::string& id) { return is_choice_provisional(program, id); });
   module.def("will_write", &will_write);
   module.def("summarize_arguments", &summarize_arguments);
   module.def("describe_array", &describe_array, nb::arg().none());

@@ -69,6 +69,29 @@ TEST_P(TuneData, IsAsItWasHoweverTheKernelReachesIt) {
   }
 }
 
+TEST_P(TuneData, OfZerosDecidesOnlyUntilARequestHasDataThatShowsFaults) {
+  const Program twice = program("__global__ void k(float* x, int n) { if (threadIdx.x < n) x[threadIdx.x] *= 2; }");
+  const auto kernel = twice.kernel<void(float*, int)>(device(), "k");
+  std::atomic<int> prepared = 0;
+  const auto tune_on = [&](const Buffer<float>& x) {
+    const auto prepare = [&](const Choice& choice) -> Trial {
+      ++prepared;
+      return [&, n = choice["n"]](const Stream& on) { kernel.launch({.block = 4, .stream = on}, x.data(), n); };
+    };
+    prepared = 0;
+    return twice.tune(device(), "twice", {{"n", {0, 4, 5, 6, 7}}}, prepare)["n"];
+  };
+  const Buffer<float> zeros(device(), std::vector<float>(4)), real(device(), values);
+  const int on_zeros = tune_on(zeros);
+  EXPECT_EQ(tune_on(zeros), on_zeros);
+  EXPECT_LE(prepared, 3) << "it is not tuned again";
+  EXPECT_GE(tune_on(real), 4);
+  EXPECT_GE(prepared, 5);
+  EXPECT_EQ(real.download(), values);
+  tune_on(real);
+  EXPECT_EQ(prepared, 0);
+}
+
 TEST_P(TuneData, IsTheSameForEveryRunOfAKernelThatAppends) {
   const auto append =
       kernel<void(int*, int*)>("__global__ void k(int* count, int* most) { *most = max(*most, ++*count); }");
