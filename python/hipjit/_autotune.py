@@ -7,7 +7,7 @@ import string
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from hipjit import _core, _libraries, _tuning
+from hipjit import _core, _keywords, _libraries, _tuning
 from hipjit._device import Device, DeviceLike
 from hipjit._errors import ArgumentError, CompileError, Error
 from hipjit._names import dtype_name, spell
@@ -21,8 +21,6 @@ Size = int | Sequence[int]
 Geometry = tuple[Size, Size] | tuple[Size, Size, int]
 
 _summarize = _core.summarize_arguments
-# A plain kernel's keywords. A tuned one would otherwise take them for part of its key, and launch without them.
-_LAUNCH_KEYWORDS = {"shared_bytes", "cluster", "cooperative"}
 
 
 def written_by(kernel: _core.Kernel) -> tuple[int, ...]:
@@ -66,12 +64,15 @@ class TunedKernel:
         try:
             kernel, choice = self._chosen[(traits, key, *keywords.items())]
         except (KeyError, TypeError):
-            kernel, choice = self._choose(arguments, keywords, stream)
+            kernel, choice = _libraries.hidden_from_dynamo(self._choose)(arguments, keywords, stream)
         geometry = self._launch(choice, *plain)
         if stream is None and type(geometry) is tuple and len(geometry) == 2:
             kernel(*geometry, *arguments)
         else:
             self._launch_with(kernel, self._require(geometry, choice), arguments, stream)
+
+    # What torch.compiler.disable() sets, without importing PyTorch: the graph breaks at the call, and for this reason.
+    vars(__call__).update(_torchdynamo_disable=True, _torchdynamo_disable_msg="call it through hipjit.torch.op()")
 
     def choice(self, *arguments: object, **keywords: object) -> dict[str, int]:
         """The values that a call with these arguments uses. It tunes if need be, and leaves the arrays as they are."""
@@ -101,13 +102,7 @@ class TunedKernel:
         return self._program.kernel(self._name_for(choice), device)
 
     def _check_keywords(self, keywords: dict[str, object]) -> None:
-        axes = {axis for axis, _ in self._space}
-        if clashes := axes & keywords.keys():
-            raise TypeError(f"{min(clashes)} is an axis of the space, so a call cannot give it")
-        if misplaced := (_LAUNCH_KEYWORDS & keywords.keys()) - self._fields:
-            raise TypeError(f"a tuned kernel takes no {min(misplaced)}=; its launch gives (grid, block, shared_bytes)")
-        if missing := self._fields - axes - keywords.keys():
-            raise TypeError(f"{self._name} needs the keyword {min(missing)}, which is no axis of the space")
+        _keywords.check_against_name(keywords.keys(), self._name, self._fields, {axis for axis, _ in self._space})
 
     def _candidates(self, keywords: dict[str, object]) -> Iterator[dict[str, Any]]:
         """The start comes first."""
@@ -156,6 +151,7 @@ class TunedKernel:
         def geometry_of(choice: dict[str, Any]) -> Geometry | None:
             return self._launch(choice, *plain)
 
+        _keywords.refuse_unused_settings(keywords.keys() - self._fields, geometry_of, self._candidates(keywords))
         # A call that can write nothing, as with an empty batch, could not tell a wrong candidate. So any will do.
         has_no_grid = _is_empty(next(filter(None, map(geometry_of, self._candidates(keywords))), None))
         if has_no_grid or any(each and each[2] == 0 for each in described):
@@ -166,14 +162,21 @@ class TunedKernel:
             if _is_empty(geometry_of(chosen[1])):
                 return chosen  # the next call with this key may have work
         choice = keywords | self._tune(id, device, arguments, plain, keywords, stream)
-        return self._remember((traits, key, *keywords.items()), (self._kernel_for(choice, device), choice))
+        chosen = self._kernel_for(choice, device), choice
+        if _core.is_choice_provisional(self._program._native, id):
+            self._note_written(chosen[0])
+            return chosen  # the next call may have data that shows a wrong candidate
+        return self._remember((traits, key, *keywords.items()), chosen)
 
     def _remember(
         self, call: object, chosen: tuple[_core.Kernel, dict[str, Any]]
     ) -> tuple[_core.Kernel, dict[str, Any]]:
         self._chosen[call] = chosen
-        self._written = tuple({*written_by(chosen[0]), *(self._written or ())})
+        self._note_written(chosen[0])
         return chosen
+
+    def _note_written(self, kernel: _core.Kernel) -> None:
+        self._written = tuple({*written_by(kernel), *(self._written or ())})
 
     def _id_for(self, arrays: list[tuple[str, str, int]], keywords: dict[str, object], key: object) -> str:
         remarks = {0: "(empty)", 16: ""}

@@ -4,9 +4,11 @@ import contextlib
 import functools
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from hipjit._errors import Error, TracedLaunchError
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 
 class strided:
@@ -166,6 +168,14 @@ def refuse_tracing() -> None:
         torch._ops._get_dispatch_mode_pre_dispatch(keys.PROXY)
     ):
         raise TracedLaunchError(_LEFT_OUT.format("PyTorch's tracer"))
+
+
+def hidden_from_dynamo(function: _Function) -> _Function:
+    """After a graph break, torch.compile would go on to compile each function that this one calls."""
+    if _library("torch._dynamo") is None:
+        return function
+    hidden: _Function = _library("torch").compiler.disable(function)
+    return hidden
 
 
 def why_not_passable(tensor: Any) -> str | None:

@@ -101,6 +101,38 @@ def test_a_choice_is_not_stored_if_no_candidate_changed_anything(capfd):
     assert x.tolist() == [2, 4, 6, 8]
 
 
+def test_a_choice_made_on_zeros_is_made_again_once_the_data_shows_faults(program, device, arrays):
+    twice = program.autotune("twice<float, {way}>", {"way": [0, 7, 8]}, launch=one_block, device=device)
+    zeros, x = arrays.put(np.zeros(4, np.float32)), arrays.put(np.float32([1, 2, 3, 4]))
+    for _ in range(10):
+        twice(zeros, 4)
+    twice(x, 4)
+    assert arrays.get(x).tolist() == [2, 4, 6, 8]
+    assert program.autotune("twice<float, {way}>", {"way": [0, 7, 8]}, launch=one_block, device=device).choice(
+        zeros, 4
+    ) == twice.choice(x, 4)
+
+
+def test_a_kernel_that_never_changes_anything_settles(program):
+    calls = []
+    idle = program.autotune("twice<float, 0>", {"block": [2, 4]}, launch=lambda c, *_: calls.append(c) or (1, 4))
+    x = np.float32([1, 2, 3, 4])
+    for _ in range(33):
+        idle(x, 4)
+    calls.clear()
+    idle(x, 4)
+    assert len(calls) == 1
+
+
+def test_a_keyword_may_be_for_the_launch_or_the_key_alone(program):
+    def launch(choice, *_):
+        return dict(**choice)["blocks"], 4
+
+    x = np.float32([1, 2, 3, 4])
+    program.autotune("twice<float, {way}>", {"way": [9]}, launch=launch)(x, 4, blocks=1, phase="decode")
+    assert x.tolist() == [2, 4, 6, 8]
+
+
 def test_a_pack_has_the_start_for_keys_that_were_not_recorded():
     def tuned(**settings):
         program = hipjit.Program(SOURCE, jit=hipjit.Jit(**settings))
@@ -131,6 +163,10 @@ def test_mistakes_are_named(program):
         twice(x, 4, T=x.dtype, way=4)
     with pytest.raises(TypeError, match="takes no shared_bytes="):
         twice(x, 4, T=x.dtype, shared_bytes=512)
+    with pytest.raises(TypeError, match="keyword strem; did you mean stream="):
+        twice(x, 4, T=x.dtype, strem=0)
+    with pytest.raises(TypeError, match="cannot set device"):
+        twice(x, 4, T=x.dtype, device="host")
     with pytest.raises(TypeError, match="key must be a function"):
         program.autotune("twice<float, {way}>", {"way": [4]}, launch=one_block, key=["n"])
     with pytest.raises(TypeError, match="needs a list of integers"):

@@ -171,6 +171,22 @@ def test_a_traced_operator_takes_any_unsigned_number_and_any_keyword(program):
         assert compiled(ones(1), shift, note).item() == expected + 1
 
 
+def test_a_tuned_kernel_that_is_not_wrapped_breaks_the_graph_and_says_why():
+    program = hipjit.Program("template <int> __global__ void k(float* y) { *y *= 3; }")
+    triple = program.autotune("k<{n}>", {"n": [1, 2]}, launch=lambda *_: (1, 1))
+
+    def function(x):
+        y = x + 1
+        triple(y)
+        return y + 1
+
+    torch.compiler.reset()
+    with pytest.raises(torch._dynamo.exc.Unsupported, match=r"call it through hipjit\.torch\.op"):
+        torch.compile(function, fullgraph=True, backend="aot_eager")(ones(1))
+    torch.compiler.reset()
+    assert torch.compile(function, backend="aot_eager")(ones(1)).item() == 7
+
+
 def test_a_tuned_operators_name_tells_programs_apart_whatever_their_order():
     from torch.fx.experimental.proxy_tensor import make_fx
 
