@@ -156,6 +156,12 @@ TEST_F(Hipcc, GivesHipccsCodeForTheClockAGenericTargetAndASourceThatEmbedsItself
   }
 }
 
+TEST_F(Hipcc, GivesWhatTheAssemblerPrints) {
+  const std::string source = write("print.hip", R"(__attribute__((global)) void k() { asm(".print \"hello\""); })");
+  ASSERT_EQ(run(Strings{"hipcc"} + genco + Strings{source, "-o", path("got.co")}), 0) << err();
+  EXPECT_EQ(out(), "hello\n");
+}
+
 TEST_F(Hipcc, NamesEachCallersFileInAWarningButLeavesItsTextAlone) {
   const std::string text = R"(#warning taken from c/first.hip
 template <class T> [[deprecated]] __attribute__((device)) void f() {}
