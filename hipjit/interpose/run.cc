@@ -138,7 +138,7 @@ int run(const Strings& command, Summary summary) {
     });
   });
   listener = {};
-  if (summary == Summary::kPrinted) say(config, server->summary() + remedy_for_static_tls(start_notes));
+  if (summary == Summary::kPrinted) say(config, server->finish() + remedy_for_static_tls(start_notes));
   server.reset();
   return Supervisor::end_like(status);
 }

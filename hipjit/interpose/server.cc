@@ -127,11 +127,15 @@ wire::Message Server::answer(const wire::Message& question, int asker) {
   }
 }
 
-std::string Server::summary() {
+std::string Server::finish() {
   if (!was_asked_) return "neither hipRTC nor hipcc was called to compile";
   unsigned prefetched = 0;
   const Lock lock(mutex_);
-  for (const auto& [hiprtc, jit] : jits_) prefetched += detail::engine_of(jit).prefetcher.compiles();
+  for (const auto& [hiprtc, jit] : jits_) {
+    Prefetcher& prefetcher = detail::engine_of(jit).prefetcher;
+    prefetcher.stop(nullptr);
+    prefetched += prefetcher.compiles();
+  }
   const auto counted = [](unsigned count, const char* what) { return cat(count, " ", what, count == 1 ? "" : "s"); };
   const auto if_any = [](unsigned count, const char* what) { return count > 0 ? cat(", ", count, " ", what) : ""; };
   return cat(counted(hits_, "hit"), ", ", counted(compiles_, "compile"), if_any(prefetched, "prefetched"),

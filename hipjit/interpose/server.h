@@ -17,8 +17,8 @@ class Server {
 
   // `asker` is a process id.
   wire::Message answer(const wire::Message& question, int asker);
-  // Such as "6 hits, 0 compiles".
-  [[nodiscard]] std::string summary();
+  // Stops prefetching, so that the counts are final. Returns them, as in "6 hits, 0 compiles".
+  [[nodiscard]] std::string finish();
 
  private:
   wire::Message serve_hiprtc(const wire::Message& question, int asker);
