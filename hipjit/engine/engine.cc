@@ -189,7 +189,7 @@ void Engine::make_once(Answer& answer, const Maker& maker) {
       answer.entry = maker.make();
       if (!answer.entry->is_cacheable) return;
     }
-    if (tiers_.keep(answer.entry, attachments_of(answer))) file_lease.finish();
+    if (tiers_.keep(answer)) file_lease.finish();
     // Only now, so that a later process finds the entry if it has to make up for the upload.
     if (answer.origin == Origin::kCompiled) remote_lease.share(answer.entry);
   });

@@ -80,7 +80,12 @@ void Tiers::find_anywhere(Answer& answer) {
   FileLease lease(folder_.flights());
   lease.acquire(Hasher().add(query.lease_key()).add("fetch").finish(), remote->server.settings.timeout);
   find_in(all_, answer);
-  if (answer.entry && (answer.origin != Origin::kRemote || keep(answer.entry, attachments_of(answer)))) lease.finish();
+  if (answer.entry && (answer.origin != Origin::kRemote || keep(answer))) lease.finish();
+}
+
+bool Tiers::keep(const Answer& answer) {
+  // Only the disk cache stores attachments.
+  return keep(answer.entry, folder_ ? attachments_of(answer) : Attachments());
 }
 
 bool Tiers::keep(const EntryPtr& entry, const Attachments& attachments) {

@@ -28,6 +28,8 @@ class Tiers {
 
   // Gives an entry to each tier of this machine. Returns whether the machine's other processes will find it.
   bool keep(const EntryPtr& entry, const Attachments& attachments = {});
+  // The same for an answer's entry, with its source and its recipe.
+  bool keep(const Answer& answer);
   void note_hit(const Answer& answer);
   // From the cache on disk. Trouble is a warning.
   void remove_other_answers(const Entry& kept, const Query& query);
