@@ -219,7 +219,10 @@ void pack(const Jit& jit, const std::string& path, const Strings& from, const St
     if (entries.empty()) throw Error(ErrorCode::kNotCached, "the cache has no entry, so the pack was not written");
   }
   if (!targets.empty()) keep_only_for(targets, entries);
-  pack_entries(path, entries, engine.log);
+  pack_entries(path, std::move(entries), engine.log, [&](const Entry& entry) {
+    const CompilerPtr compiler = engine.compilers.try_find(vendor_of(entry.target));
+    return compiler && compiler->identity == entry.compiler;
+  });
 }
 
 Strings headers_not_precompiled(const Jit& jit) {

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "hipjit/admin/maintenance.h"
+#include "hipjit/artifact/key.h"
 #include "hipjit/cache/pack/item_table.h"
 #include "hipjit/cache/pack/packing.h"
 #include "tests/support/tuning.h"
@@ -45,6 +46,30 @@ TEST_F(Packs, AreFoundInAFolderByTheirSuffix) {
   EXPECT_TRUE(has(deployed, 4) && has(deployed, 8));
   EXPECT_FALSE(has(deployed, 12));
   EXPECT_THAT(take_log(), IsEmpty());
+}
+
+TEST_F(Packs, TakeTheCurrentCompilersEntryAfterAnUpgradeAndKeepWhatItHasNotCompiled) {
+  const Jit jit(config);
+  const auto as_of_old_compiler = [&](int size) {
+    auto entry = std::make_shared<Entry>(entry_of(jit.program(kernel(size)).compile(target)));
+    entry->compiler = digest_of("an older compiler");
+    entry->key = entry_key(*entry);
+    entry->code += '\0';
+    return entry;
+  };
+  Log log(config);
+  pack_entries(path("old.pack"), {as_of_old_compiler(4), as_of_old_compiler(8)}, log);
+  make_pack("new.pack", 4);
+  maintenance::pack(jit, path("both.pack"), {path("old.pack"), path("new.pack")});
+  EXPECT_THAT(take_log(), IsEmpty());
+  EXPECT_TRUE(has({.packs = {path("both.pack")}}, 8));
+  Config deployed = config;
+  deployed.cache_dir = "off";
+  deployed.packs = {path("both.pack")};
+  EXPECT_EQ(entry_of(Jit(deployed).program(kernel(4)).lookup(target).value()).key,
+            entry_of(jit.program(kernel(4)).compile(target)).key);
+  deployed.packs = {path("old.pack"), path("new.pack")};
+  EXPECT_THAT(Jit(deployed).program(kernel(4)).why(target).reasons, ElementsAre(HasSubstr("release of hipjit")));
 }
 
 TEST_F(Packs, ServeFromMemoryAtAnyAlignmentAndAreCheckedThere) {

@@ -124,6 +124,24 @@ EntryPtr for_pack(const Entry& cached) {
   return entry;
 }
 
+// Drops each entry for all of whose names another compiler's entry is current. With both, a pack would serve neither.
+void drop_superseded(std::vector<EntryPtr>& entries, const std::function<bool(const Entry&)>& is_current) {
+  std::map<Digest, std::vector<EntryPtr>> by_name;
+  for (const EntryPtr& entry : entries) {
+    for (const Digest& index : name_indexes_of(*entry)) by_name[index].push_back(entry);
+  }
+  std::erase_if(entries, [&](const EntryPtr& old) {
+    const auto supersedes = [&](const EntryPtr& other) {
+      const bool serves_alike = name_indexes_of(*other) == name_indexes_of(*old) ||
+                                (!other->serves_only_its_names && !old->serves_only_its_names);
+      return other->compiler != old->compiler && other->target == old->target && other->source == old->source &&
+             serves_alike && header_that_differs(*old, *other) == nullptr && is_current(*other);
+    };
+    const auto is_superseded = [&](const Digest& index) { return std::ranges::any_of(by_name[index], supersedes); };
+    return !is_choice(*old) && std::ranges::all_of(name_indexes_of(*old), is_superseded);
+  });
+}
+
 }  // namespace
 
 bool is_users(const Dependency& dependency) {
@@ -207,10 +225,9 @@ std::string describe_conflict(const Entry& a, const Entry& b) {
   const Dependency* header = header_that_differs(a, b);
   return cat(both, " differ only in ",
              header == nullptr && a.compiler != b.compiler
-                 ? "their compiler, so neither is served"
+                 ? "their compiler or release of hipjit, so neither is served; use one pack, from hipjit warm --pack"
                  : cat("headers", header != nullptr ? ", such as " + header->path : "",
-                       ", so neither is served where those are absent"),
-             "; give each source a tag");
+                       ", so neither is served where those are absent; give each source a tag"));
 }
 
 bool are_for_same_request(const Entry& choice, const Entry& other) {
@@ -241,12 +258,13 @@ void drop_replaced_choices(std::vector<EntryPtr>& entries) {
   });
 }
 
-void pack_entries(const std::string& path, std::vector<EntryPtr> entries, Log& log) {
+void pack_entries(const std::string& path, std::vector<EntryPtr> entries, Log& log,
+                  const std::function<bool(const Entry&)>& is_current) {
   drop_replaced_choices(entries);
-  std::vector<EntryPtr> packed;
+  for (EntryPtr& entry : entries) entry = for_pack(*entry);
+  if (is_current) drop_superseded(entries, is_current);
   std::map<Digest, std::vector<EntryPtr>> by_name;
-  for (const EntryPtr& cached : entries) {
-    const EntryPtr& entry = packed.emplace_back(for_pack(*cached));
+  for (const EntryPtr& entry : entries) {
     for (const Digest& index : name_indexes_of(*entry)) {
       for (const EntryPtr& other : by_name[index]) {
         if (other->source == entry->source && are_in_conflict(*other, *entry))
@@ -255,8 +273,8 @@ void pack_entries(const std::string& path, std::vector<EntryPtr> entries, Log& l
       by_name[index].push_back(entry);
     }
   }
-  warn_of_twins(packed, log);
-  write_pack(path, packed);
+  warn_of_twins(entries, log);
+  write_pack(path, entries);
 }
 
 }  // namespace hipjit

@@ -1,6 +1,7 @@
 // What goes into a pack, and when a packed entry serves.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -30,7 +31,9 @@ bool is_replaced_by(const Entry& choice, const Entry& other);
 void drop_replaced_choices(std::vector<EntryPtr>& entries);
 
 // Writes entries without their times and paths of this machine, and with a log only if its remarks were asked for.
-// Warns of pairs that could not be told apart.
-void pack_entries(const std::string& path, std::vector<EntryPtr> entries, Log& log);
+// Warns of pairs that could not be told apart. Where entries differ only in their compiler, as after an upgrade, it
+// takes the one that `is_current` accepts.
+void pack_entries(const std::string& path, std::vector<EntryPtr> entries, Log& log,
+                  const std::function<bool(const Entry&)>& is_current = {});
 
 }  // namespace hipjit
