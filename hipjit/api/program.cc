@@ -96,6 +96,12 @@ Program Program::link(const std::vector<Program>& others) const {
 
 Choice Program::tune(const Device& device, std::string_view id, const std::vector<TuneAxis>& space,
                      const std::function<Trial(const Choice&)>& prepare, const TuneOptions& options) const {
+  return tune_program(*this, device, id, space, prepare, options).choice;
+}
+
+Chosen tune_program(const Program& program, const Device& device, std::string_view id,
+                    const std::vector<TuneAxis>& space, const std::function<Trial(const Choice&)>& prepare,
+                    const TuneOptions& options) {
   constexpr std::size_t kLongestId = 4096;
   if (id.empty() || !prepare) throw_invalid("tuning needs an id, and a function that prepares a candidate");
   if (options.budget == 0) throw_invalid("the budget for tuning must be at least one candidate");
@@ -110,11 +116,8 @@ Choice Program::tune(const Device& device, std::string_view id, const std::vecto
                     .prepare = prepare,
                     .options = options,
                     .start = options.start.empty() ? std::nullopt : std::optional(candidates.number_of(options.start))};
-  return choose(state_->jit->engine(), *state_, job, state_->jit->own_choices(), state_->choices.get());
-}
-
-bool is_choice_provisional(const Program& program, std::string_view id) {
-  return Access::state(program)->choices.get().has_rechecks_left(id);
+  const ProgramState& state = *Access::state(program);
+  return choose(state.jit->engine(), state, job, state.jit->own_choices(), state.choices.get());
 }
 
 }  // namespace hipjit

@@ -1,11 +1,13 @@
 #pragma once
 
 #include "hipjit/program.h"
+#include "hipjit/tune/chosen.h"
 
 namespace hipjit {
 
-// Whether Program::tune may yet replace its choice for this id, which it made on data that no candidate changed. A
-// caller that keeps choices by itself must go on asking until this is false.
-bool is_choice_provisional(const Program& program, std::string_view id);
+// Program::tune, which also tells whether the choice is final.
+Chosen tune_program(const Program& program, const Device& device, std::string_view id,
+                    const std::vector<TuneAxis>& space, const std::function<Trial(const Choice&)>& prepare,
+                    const TuneOptions& options);
 
 }  // namespace hipjit

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <random>
 #include <sstream>
 
 #include "hipjit/base/digest.h"
@@ -150,6 +151,30 @@ std::string nudged(ElementType type, std::string_view bytes) {
     }
   }
   return changed;
+}
+
+bool has_same_values(ElementType type, std::string_view a, std::string_view b) {
+  if (!is_float(type)) return a == b;
+  const ElementFormat format = format_of(type);
+  bool is_same = true;
+  for_each_difference(format.bytes, a, b, [&](std::size_t offset) {
+    return is_same = float_at(format, a, offset) == 0 && float_at(format, b, offset) == 0;
+  });
+  return is_same;
+}
+
+std::string with_zeros_filled(ElementType type, std::string_view bytes) {
+  const ElementFormat format = format_of(type);
+  const std::uint64_t binade = std::uint64_t{1} << format.fraction_bits;
+  const std::uint64_t two = std::uint64_t{1} << (format.bytes * 8 - 2);
+  std::mt19937_64 random(bytes.size());
+  std::string filled(bytes);
+  for (std::size_t offset = 0; offset + format.bytes <= bytes.size(); offset += format.bytes) {
+    if (float_at(format, bytes, offset) != 0) continue;
+    const std::uint64_t bits = two - 1 - (random() & (2 * binade - 1));
+    std::memcpy(&filled[offset], &bits, format.bytes);
+  }
+  return filled;
 }
 
 std::string poison_overwritten(ElementType type, const ProbeRuns& runs, bool spares_zeros) {

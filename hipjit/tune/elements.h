@@ -28,6 +28,12 @@ std::optional<std::string> first_difference(ElementType type, std::string_view a
 // an integer towards zero.
 std::string nudged(ElementType type, std::string_view bytes);
 
+// Whether the two differ in no more than the signs of zeros.
+bool has_same_values(ElementType type, std::string_view a, std::string_view b);
+
+// The floats, with each zero replaced by a number from 0.5 to 2. The numbers vary, and are the same in every call.
+std::string with_zeros_filled(ElementType type, std::string_view bytes);
+
 // An array before and after two runs of one trial.
 struct ProbeRuns {
   std::string_view start;

@@ -47,7 +47,7 @@ Outputs OutputCheck::read_outputs(const Footprint& footprint, bool with_bytes) {
       continue;
     }
     auto bytes = region->read();
-    if (*bytes == region->start()) continue;
+    if (has_same_values(region->memory.range.type, *bytes, region->start())) continue;
     const double typical = typical_magnitude(region->memory.range.type, region->start(), *bytes);
     outputs.push_back({.region = region, .bytes = std::move(bytes), .typical_magnitude = typical});
   }
@@ -69,7 +69,24 @@ void OutputCheck::probe(const Trial& trial, const Footprint& footprint) {
       writes |= probe_region(trial, footprint, region, outputs);
     }
   }
+  if (!writes && may_fill_zeros_) {
+    for (const RegionPtr& region : regions) writes |= fill_zeros(trial, footprint, region);
+  }
   if (writes) ++probed_;
+}
+
+// A kernel that works in place often leaves zeros as they are. Returns whether it changes other numbers, which then
+// stand in for the zeros in all compared runs.
+bool OutputCheck::fill_zeros(const Trial& trial, const Footprint& footprint, const RegionPtr& region) {
+  const ElementType type = region->memory.range.type;
+  if (!is_float(type)) return false;
+  std::string filled = with_zeros_filled(type, region->start());
+  if (filled == region->start()) return false;
+  run_from(trial, footprint, [&] { region->write(filled); });
+  if (has_same_values(type, *region->read(), filled)) return false;
+  region->is_read = true;
+  region->poisoned = std::move(filled);
+  return true;
 }
 
 // Returns whether it has poisoned anything.

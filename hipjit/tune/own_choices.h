@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <map>
 
 #include "hipjit/artifact/entry.h"
@@ -11,41 +10,32 @@ namespace hipjit {
 // Choices that no tier would give back, kept so that a loop does not tune on every turn. Thread-safe.
 class OwnChoices {
  public:
-  EntryPtr find(const Digest& program) {
-    const Lock lock(mutex_);
-    return by_program_.contains(program) ? by_program_[program].choice : nullptr;
-  }
-  // `rechecks` is how many later requests are to test whether their data could show a wrong candidate.
-  void keep(const EntryPtr& choice, std::string_view id = {}, int rechecks = 0) {
-    const Lock lock(mutex_);
-    by_program_[choice->program] = {.choice = choice, .id = std::string(id), .rechecks_left = rechecks};
-  }
-  void forget(const Digest& program) {
-    const Lock lock(mutex_);
-    by_program_.erase(program);
-  }
+  struct Kept {
+    EntryPtr choice;
+    int rechecks = 0;  // how many requests are still to test whether their data could show a wrong candidate
+  };
 
-  // Uses up one of a choice's rechecks. False if it has none left.
-  bool take_recheck(const Digest& program) {
+  // Gives the choice as it was, and uses up one of its rechecks.
+  Kept take(const Digest& program) {
     const Lock lock(mutex_);
     const auto found = by_program_.find(program);
-    if (found == by_program_.end() || found->second.rechecks_left == 0) return false;
-    --found->second.rechecks_left;
-    return true;
+    if (found == by_program_.end()) return {};
+    Kept kept = found->second;
+    if (kept.rechecks > 0) --found->second.rechecks;
+    return kept;
   }
-  bool has_rechecks_left(std::string_view id) {
+  void keep(const Kept& kept) {
     const Lock lock(mutex_);
-    return std::ranges::any_of(by_program_,
-                               [&](const auto& each) { return each.second.rechecks_left > 0 && each.second.id == id; });
+    by_program_[kept.choice->program] = kept;
+  }
+  // Does nothing if another thread has replaced it meanwhile.
+  void forget(const EntryPtr& choice) {
+    const Lock lock(mutex_);
+    const auto found = by_program_.find(choice->program);
+    if (found != by_program_.end() && found->second.choice == choice) by_program_.erase(found);
   }
 
  private:
-  struct Kept {
-    EntryPtr choice;
-    std::string id;
-    int rechecks_left = 0;
-  };
-
   Mutex mutex_;
   std::map<Digest, Kept> by_program_ HIPJIT_GUARDED_BY(mutex_);
 };

@@ -174,16 +174,16 @@ class Search : public CandidateTrials {
       check_.probe(options_.reference, compared);
       expected_ = check_.run(options_.reference, compared);
     });
-    if (expected_->empty()) {
-      throw_invalid(cat("cannot tune ", quote(job_.id),
-                        ": the reference changes none of the memory that the candidates can write; it must store its "
-                        "result where they do"));
-    }
     for (const ChangedRegion& each : *expected_) each.region->is_shared = true;
   }
 
   Outputs check_and_time(Candidate& candidate) {
     Outputs outputs = check_.run(candidate.trial, candidate.footprint);
+    if (expected_ && expected_->empty() && !outputs.empty()) {
+      throw_invalid(cat("cannot tune ", quote(job_.id), ": the reference changes none of the memory that ",
+                        candidates_.describe(candidate.number),
+                        " changes; it must store its result where the candidates do, and the inputs must be real"));
+    }
     if (const auto difference = expected_ ? check_.difference(outputs, *expected_) : std::nullopt) {
       candidates_.rule_out(candidate, "it differs from the reference: " + *difference);
     } else if (options_.check && !options_.check(candidates_.choice_of(candidate.number))) {
@@ -269,7 +269,10 @@ class Search : public CandidateTrials {
     const TuneProgress progress = candidates_.tally.progress();
     const std::size_t disagreeing = timed_.size() - others.size() - 1;
     candidates_.add_requests_of_others(winner.code);
-    const bool has_outputs = std::ranges::any_of(winner.footprint.regions, is_output);
+    std::uint64_t output_bytes = 0;
+    for (const RegionPtr& region : winner.footprint.regions) {
+      if (is_output(region)) output_bytes += region->memory.range.bytes;
+    }
     return {.choice = {.id = std::string(job_.id),
                        .device = job_.device.name(),
                        .axes = job_.space.names(),
@@ -283,7 +286,8 @@ class Search : public CandidateTrials {
                        .method = method},
             .winners_requests = std::move(winner.code.deferred.outcomes),
             .why_incomplete = candidates_.why_incomplete(),
-            .is_unchecked = has_outputs && !job_.is_judged() && check_.writes_nothing(chosen_group_)};
+            .is_unchecked = output_bytes > 0 && !options_.check && check_.writes_nothing(chosen_group_),
+            .output_bytes = output_bytes};
   }
 
   Engine& engine_;

@@ -10,6 +10,7 @@ struct SearchResult {
   std::optional<std::string> why_incomplete;
   // No candidate changed its outputs, as with an input of zeros, so a wrong one looked like the others.
   bool is_unchecked = false;
+  std::uint64_t output_bytes = 0;  // of the winner
 };
 
 // Prepares, checks and times the candidates: docs/tuning.md. Those in `first` come before any other. Throws

@@ -126,8 +126,10 @@ const TrialData::KernelReach& TrialData::reach_of_kernel(const detail::Function&
   const auto [place, is_new] = kernels_.try_emplace({kernel.module, &kernel.info});
   if (!is_new) return place->second;
   place->second = {.parameters = reach_of(kernel.info), .variables = kernel.module->writable_variables(), .names = {}};
+  // All candidates share a region, so its name has no template arguments of the one that met it first.
+  const std::string_view name = std::string_view(kernel.info.name).substr(0, kernel.info.name.find('<'));
   for (const ParameterReach& each : place->second.parameters) {
-    place->second.names.push_back(cat("argument ", each.index + 1, " of kernel ", kernel.info.name));
+    place->second.names.push_back(cat("argument ", each.index + 1, " of kernel ", name));
   }
   return place->second;
 }

@@ -8,8 +8,13 @@ namespace hipjit {
 namespace {
 
 // Programs often warm up on zeros. The number is bounded since some kernels, such as a clamp, may never change
-// anything.
-constexpr int kRechecks = 32;
+// anything, and each recheck saves and reads the outputs.
+int rechecks_for(const SearchResult& result) {
+  constexpr std::uint64_t kMostRechecks = 256;
+  constexpr std::uint64_t kMostBytes = std::uint64_t{4} << 30U;
+  if (!result.is_unchecked) return 0;
+  return static_cast<int>(std::clamp<std::uint64_t>(kMostBytes / result.output_bytes, 1, kMostRechecks));
+}
 
 class Tuner {
  public:
@@ -22,21 +27,28 @@ class Tuner {
 
   // Null if tuning is off, nothing is stored, and the job has a start.
   EntryPtr get(OwnChoices& of_jit) {
-    EntryPtr own = of_program_.find(request_.query.program);
+    const auto [own, rechecks] = of_program_.take(request_.query.program);
     if (own && is_careful_enough(*own, request_.query)) {
-      if (!can_now_be_checked(*own)) return own;
-      of_program_.forget(own->program);
+      if (rechecks == 0) return own;
+      if (!can_now_be_checked(*own)) {
+        is_provisional_ = rechecks > 1;
+        if (!is_provisional_) warn_of_last_recheck(*own);
+        return own;
+      }
+      of_program_.forget(own);
     }
     EntryPtr entry = engine_.config.tune == TuneMode::kAgain ? tune_again(of_jit) : find_or_tune();
     if (entry && engine_.recorder.is_on() && entry->is_cacheable) engine_.recorder.record_choice(*entry);
     return entry;
   }
 
+  [[nodiscard]] bool is_provisional() const { return is_provisional_; }
+
  private:
   // Whether this choice was made on data that no candidate changed, and this request's data is changed. The winner may
   // be a wrong candidate that does nothing, so others run too.
   bool can_now_be_checked(const Entry& own) {
-    if (DeviceLease::is_held_by_this_thread() || !of_program_.take_recheck(own.program)) return false;
+    if (DeviceLease::is_held_by_this_thread()) return false;
     const StoredChoice stored = choice_in(own);
     const std::set numbers{number_of(stored.axes, stored.best), number_of(stored.axes, stored.slowest),
                            number_of(stored.axes, stored.runner_up.value_or(stored.best))};
@@ -46,6 +58,13 @@ class Tuner {
       if (error.code() != ErrorCode::kUnsupported) throw;
       return false;  // nothing can run now, as while a graph is being captured
     }
+  }
+
+  void warn_of_last_recheck(const Entry& own) const {
+    const StoredChoice stored = choice_in(own);
+    engine_.log.write(LogLevel::kWarn, cat(quote(job_.id), " has still changed no output, so ",
+                                           describe_candidate(stored.axes, stored.best.values),
+                                           " stays chosen for this Program, unchecked"));
   }
 
   [[nodiscard]] std::size_t number_of(const Strings& axes, const TimedCandidate& candidate) const {
@@ -80,13 +99,13 @@ class Tuner {
 
   EntryPtr tune_again(OwnChoices& of_jit) {
     find_compiler();
-    EntryPtr entry = of_jit.find(request_.query.program);
+    EntryPtr entry = of_jit.take(request_.query.program).choice;
     if (entry && answers(*entry, request_.query, engine_.digests)) return entry;
     refuse_inside_trial();
     entry = tune();
     if (!entry->is_cacheable) return entry;
     engine_.replace(entry, request_.query);  // an older choice has another key if its winner read other files
-    of_jit.keep(entry);
+    of_jit.keep({.choice = entry});
     return entry;
   }
 
@@ -124,7 +143,8 @@ class Tuner {
       engine_.log.warn_once(entry->program.hex(), cat(quote(job_.id), " is tuned again for each Program: ", *cause));
     }
     if (!entry->is_cacheable || !answers(*entry, request_.query, engine_.digests))
-      of_program_.keep(entry, job_.id, result.is_unchecked ? kRechecks : 0);
+      of_program_.keep({.choice = entry, .rechecks = rechecks_for(result)});
+    is_provisional_ = result.is_unchecked;
     return entry;
   }
 
@@ -162,6 +182,7 @@ class Tuner {
   OwnChoices& of_program_;
   Answer answer_;
   Request& request_ = answer_.request;
+  bool is_provisional_ = false;
 };
 
 // A pack must have the start's code too, for the ids that were not recorded.
@@ -173,14 +194,15 @@ void record_start(Engine& engine, const TuneJob& job, const Choice& start) try {
 
 }  // namespace
 
-Choice choose(Engine& engine, const ProgramDefinition& program, const TuneJob& job, OwnChoices& of_jit,
+Chosen choose(Engine& engine, const ProgramDefinition& program, const TuneJob& job, OwnChoices& of_jit,
               OwnChoices& of_program) {
-  const EntryPtr entry = Tuner(engine, program, job, of_program).get(of_jit);
+  Tuner tuner(engine, program, job, of_program);
+  const EntryPtr entry = tuner.get(of_jit);
   const auto start = [&] { return job.space.choice_of(job.space.names(), job.space.values_of(job.start.value())); };
-  if (!entry) return start();
+  if (!entry) return {.choice = start()};
   if (job.start && engine.recorder.is_on()) record_start(engine, job, start());
   const StoredChoice stored = choice_in(*entry);
-  return job.space.choice_of(stored.axes, stored.best.values);
+  return {.choice = job.space.choice_of(stored.axes, stored.best.values), .is_provisional = tuner.is_provisional()};
 }
 
 }  // namespace hipjit

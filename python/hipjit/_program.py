@@ -199,7 +199,7 @@ class Program:
             work = prepare(choice)
             return None if work is None else _tuning.as_trial(work, opened)
 
-        return _tuning.tune(self._native, opened, id, _tuning.axes_of(space), prepare_trial, settings)
+        return _tuning.tune(self._native, opened, id, _tuning.axes_of(space), prepare_trial, settings)[0]
 
     def autotune(
         self,

@@ -112,7 +112,8 @@ def tune(
     space: Space,
     prepare: Callable[[Choice], Trial | None],
     settings: Settings,
-) -> Choice:
+) -> tuple[Choice, bool]:
+    """The choice, and whether it is provisional: made on data that no candidate changed, and to be asked for again."""
     context = contextvars.copy_context()
     context.run(tuned_device.set, device)
 

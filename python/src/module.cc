@@ -139,6 +139,8 @@ void bind_device(nb::module_& module) {
       .def_prop_ro("id", &Device::id)
       .def_prop_ro("name", [](const Device& device) { return to_text(device.name()); })
       .def_prop_ro("target", [](const Device& device) { return device.target().name(); })
+      .def(
+          "free_memory", [](const Device& device) { return device.memory().free; }, nb::call_guard<ReleasedGil>())
       .def("synchronize", &Device::synchronize, nb::call_guard<ReleasedGil>());
   nb::class_<Module>(module, "Module")
       .def("kernel", [](const Module& loaded, const Device& device, const std::string& name,

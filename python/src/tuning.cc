@@ -93,9 +93,10 @@ TuneOptions options_of(nb::handle given, const Device& device, const std::vector
   return options;
 }
 
-nb::dict tune(const Program& program, const Device& device, const std::string& id,
-              const std::vector<std::pair<std::string, std::vector<int>>>& axes, nb::handle prepare,
-              nb::handle settings) {
+// Gives the choice, and whether it is provisional.
+nb::tuple tune(const Program& program, const Device& device, const std::string& id,
+               const std::vector<std::pair<std::string, std::vector<int>>>& axes, nb::handle prepare,
+               nb::handle settings) {
   std::vector<TuneAxis> space;
   for (const auto& [name, values] : axes) space.push_back({.name = name, .values = values});
   // Once Python is exiting, no other thread can take the GIL, and nothing can be imported.
@@ -120,7 +121,9 @@ nb::dict tune(const Program& program, const Device& device, const std::string& i
     });
   };
   const TuneOptions options = options_of(settings, device, space);
-  return to_dict(interruptibly([&] { return program.tune(device, id, space, prepare_candidate, options); }), space);
+  const Chosen chosen =
+      interruptibly([&] { return tune_program(program, device, id, space, prepare_candidate, options); });
+  return nb::make_tuple(to_dict(chosen.choice, space), chosen.is_provisional);
 }
 
 // Within a trial: has the array saved, since its library is about to write to it.
@@ -190,8 +193,6 @@ nb::object describe_array(nb::handle value) {
 
 void bind_tuning(nb::module_& module) {
   module.def("tune", &tune);
-  module.def("is_choice_provisional",
-             [](const Program& program, const std::string& id) { return is_choice_provisional(program, id); });
   module.def("will_write", &will_write);
   module.def("summarize_arguments", &summarize_arguments);
   module.def("describe_array", &describe_array, nb::arg().none());

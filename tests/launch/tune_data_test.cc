@@ -69,27 +69,45 @@ TEST_P(TuneData, IsAsItWasHoweverTheKernelReachesIt) {
   }
 }
 
-TEST_P(TuneData, OfZerosDecidesOnlyUntilARequestHasDataThatShowsFaults) {
-  const Program twice = program("__global__ void k(float* x, int n) { if (threadIdx.x < n) x[threadIdx.x] *= 2; }");
-  const auto kernel = twice.kernel<void(float*, int)>(device(), "k");
-  std::atomic<int> prepared = 0;
-  const auto tune_on = [&](const Buffer<float>& x) {
-    const auto prepare = [&](const Choice& choice) -> Trial {
-      ++prepared;
-      return [&, n = choice["n"]](const Stream& on) { kernel.launch({.block = 4, .stream = on}, x.data(), n); };
+TEST_P(TuneData, OfZerosDoesNotHideTheFaultsOfAKernelThatWorksInPlace) {
+  const auto negate =
+      kernel<void(float*, int)>("__global__ void k(float* x, int n) { if (threadIdx.x < n) x[threadIdx.x] *= -2; }");
+  const Buffer<float> zeros(device(), std::vector<float>(4));
+  const Launch launch = [&](int n, const Stream& on) { negate.launch({.block = 4, .stream = on}, zeros.data(), n); };
+  EXPECT_GE(tune({0, 3, 4, 5}, launch), 4);
+  EXPECT_THAT(take_log(), ElementsAre(HasSubstr("way=3: in argument 1 of kernel k, element 3")));
+  EXPECT_EQ(tune({0, 3, 4}, launch, {.reference = [&](const Stream& on) { launch(4, on); }}), 4);
+  EXPECT_THAT(zeros.download(), testing::Each(0));
+}
+
+TEST_P(TuneData, ThatNoCandidateChangesDecidesOnlyUntilARequestHasDataThatShowsFaults) {
+  const Program adding = program(
+      "__global__ void k(float* x, const float* y, int n) { if (threadIdx.x < n) x[threadIdx.x] += y[threadIdx.x]; }");
+  const auto add = adding.kernel<void(float*, const float*, int)>(device(), "k");
+  const Buffer<float> x(device(), std::vector(4, -0.0F)), zeros(device(), std::vector(4, 0.0F)), real(device(), values);
+  for (const bool has_reference : {false, true}) {
+    std::atomic<int> prepared = 0;
+    const auto tune_on = [&](const Buffer<float>& y) {
+      const auto trial = [&](int n) -> Trial {
+        return [&, n](const Stream& on) { add.launch({.block = 4, .stream = on}, x.data(), y.data(), n); };
+      };
+      const auto prepare = [&](const Choice& choice) {
+        ++prepared;
+        return trial(choice["n"]);
+      };
+      prepared = 0;
+      return adding.tune(device(), has_reference ? "with" : "without", {{"n", {0, 4, 5, 6, 7}}}, prepare,
+                         {.reference = has_reference ? trial(4) : Trial()})["n"];
     };
-    prepared = 0;
-    return twice.tune(device(), "twice", {{"n", {0, 4, 5, 6, 7}}}, prepare)["n"];
-  };
-  const Buffer<float> zeros(device(), std::vector<float>(4)), real(device(), values);
-  const int on_zeros = tune_on(zeros);
-  EXPECT_EQ(tune_on(zeros), on_zeros);
-  EXPECT_LE(prepared, 3) << "it is not tuned again";
-  EXPECT_GE(tune_on(real), 4);
-  EXPECT_GE(prepared, 5);
-  EXPECT_EQ(real.download(), values);
-  tune_on(real);
-  EXPECT_EQ(prepared, 0);
+    const int on_zeros = tune_on(zeros);
+    EXPECT_EQ(tune_on(zeros), on_zeros);
+    EXPECT_LE(prepared, 3) << "it is not tuned again";
+    EXPECT_GE(tune_on(real), 4);
+    EXPECT_GE(prepared, 5);
+    tune_on(real);
+    EXPECT_EQ(prepared, 0);
+  }
+  EXPECT_THAT(x.download(), testing::Each(0));
 }
 
 TEST_P(TuneData, IsTheSameForEveryRunOfAKernelThatAppends) {
