@@ -1,6 +1,6 @@
 """A kernel that tunes itself on its first call with each kind of arguments."""
 
-import dataclasses
+import inspect
 import itertools
 import operator
 import string
@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from hipjit import _core, _keywords, _libraries, _tuning
 from hipjit._device import Device, DeviceLike
-from hipjit._errors import ArgumentError, CompileError, Error
+from hipjit._errors import CompileError, Error
 from hipjit._names import dtype_name, spell
-from hipjit._progress import ProgressBar
+from hipjit._trials import Trials, written_by
 
 if TYPE_CHECKING:
     from hipjit._program import Program
@@ -21,13 +21,6 @@ Size = int | Sequence[int]
 Geometry = tuple[Size, Size] | tuple[Size, Size, int]
 
 _summarize = _core.summarize_arguments
-
-
-def written_by(kernel: _core.Kernel) -> tuple[int, ...]:
-    """The indices of its pointers that are not to const."""
-    return tuple(
-        index for index, (is_pointer, is_const, _, _) in enumerate(kernel._parameters) if is_pointer and not is_const
-    )
 
 
 class TunedKernel:
@@ -52,6 +45,8 @@ class TunedKernel:
         for role, function in ("launch", launch), ("key", key), ("reference", reference), ("scratch", scratch):
             if function is not None and not callable(function):
                 raise TypeError(f"{role} must be a function that takes the kernel's arguments, not {function!r}")
+        if settings.start and settings.start.keys() != dict(space).keys():
+            raise ValueError(f"start has {', '.join(settings.start)}, but the axes are {', '.join(dict(space))}")
         self._program, self._name, self._space, self._settings = program, name, space, settings
         self._launch, self._key, self._reference, self._scratch, self._device = launch, key, reference, scratch, device
         self._fields = {field for _, field, _, _ in string.Formatter().parse(name) if field is not None}
@@ -60,8 +55,8 @@ class TunedKernel:
 
     def __call__(self, *arguments: object, stream: object = None, **keywords: object) -> None:
         traits, plain = _summarize(arguments)
-        key = None if self._key is None else self._key(*plain)
         try:
+            key = None if self._key is None else self._key(*plain)
             kernel, choice = self._chosen[(traits, key, *keywords.items())]
         except (KeyError, TypeError):
             kernel, choice = _libraries.hidden_from_dynamo(self._choose)(arguments, keywords, stream)
@@ -104,6 +99,18 @@ class TunedKernel:
     def _check_keywords(self, keywords: dict[str, object]) -> None:
         _keywords.check_against_name(keywords.keys(), self._name, self._fields, {axis for axis, _ in self._space})
 
+    def _check_count(self, count: int) -> None:
+        """Python's own error would name only a lambda."""
+        for role, function, extra in ("key", self._key, 0), ("launch", self._launch, 1):
+            try:
+                if inspect.isfunction(function):
+                    inspect.signature(function, follow_wrapped=False).bind(*[None] * (count + extra))
+            except TypeError as error:
+                raise TypeError(
+                    f"the {role} of {self._name} cannot take this call's {count} arguments: {error};"
+                    " give the kernel's arguments by position, with no grid or block"
+                ) from None
+
     def _candidates(self, keywords: dict[str, object]) -> Iterator[dict[str, Any]]:
         """The start comes first."""
         axes = [axis for axis, _ in self._space]
@@ -141,6 +148,7 @@ class TunedKernel:
         _libraries.refuse_tracing()
         self._check_keywords(keywords)
         traits, plain = _summarize(arguments)
+        self._check_count(len(plain))
         key = None if self._key is None else self._key(*plain)
         described = [_core.describe_array(value) or _libraries.describe_other_array(value) for value in plain]
         id = self._id_for([each for each in described if each], keywords, key)
@@ -161,9 +169,10 @@ class TunedKernel:
                 return self._remember((traits, key, *keywords.items()), chosen)
             if _is_empty(geometry_of(chosen[1])):
                 return chosen  # the next call with this key may have work
-        choice = keywords | self._tune(id, device, arguments, plain, keywords, stream)
+        values, is_provisional = Trials(self, device, arguments, plain, keywords).tune(id, stream)
+        choice = keywords | values
         chosen = self._kernel_for(choice, device), choice
-        if _core.is_choice_provisional(self._program._native, id):
+        if is_provisional:
             self._note_written(chosen[0])
             return chosen  # the next call may have data that shows a wrong candidate
         return self._remember((traits, key, *keywords.items()), chosen)
@@ -181,7 +190,7 @@ class TunedKernel:
     def _id_for(self, arrays: list[tuple[str, str, int]], keywords: dict[str, object], key: object) -> str:
         remarks = {0: "(empty)", 16: ""}
         words = [self._name, *(dtype + remarks.get(aligned, f"(aligned to {aligned})") for dtype, _, aligned in arrays)]
-        words += [f"{name}={_spell_key(value)}" for name, value in sorted(keywords.items())]
+        words += [f"{name}={_spell_key(value, f'the keyword {name}')}" for name, value in sorted(keywords.items())]
         words += [
             f"{name}={value}" for name in ("rtol", "atol") if (value := getattr(self._settings, name)) is not None
         ]
@@ -194,50 +203,6 @@ class TunedKernel:
             return self._program._open(self._device)
         return self._program._open((gpus[0] or None) if gpus else "cpu")
 
-    def _tune(
-        self,
-        id: str,
-        device: Device,
-        arguments: tuple[object, ...],
-        plain: Sequence[object],
-        keywords: dict[str, object],
-        stream: object,
-    ) -> dict[str, int]:
-        refusals: list[ArgumentError] = []
-        launched: list[bool] = []
-
-        def prepare(values: dict[str, int]) -> _tuning.Trial | None:
-            choice = keywords | values
-            if (geometry := self._launch(choice, *plain)) is None:
-                return None
-            kernel = self._kernel_for(choice, device)
-
-            def run(_stream: int) -> None:
-                try:
-                    self._launch_with(kernel, geometry, arguments, None)
-                except ArgumentError as error:  # another candidate may need less alignment
-                    refusals.append(error)
-                    raise Error(str(error), "limit_exceeded") from None
-                launched[:] = [True]
-
-            return run
-
-        bar = ProgressBar(id)
-        settings = dataclasses.replace(self._settings, stream=stream, progress=bar.show if bar.is_seen else None)
-        if self._scratch is not None:
-            scratch = self._scratch(*plain)
-            settings.scratch = list(scratch) if isinstance(scratch, list | tuple) else [scratch]
-        if (reference := self._reference) is not None:
-            settings.reference = _tuning.as_reference(lambda: reference(*plain), device)
-        try:
-            return _tuning.tune(self._program._native, device, id, self._space, prepare, settings)
-        except Error:
-            if refusals and not launched:
-                raise refusals[0] from None
-            raise
-        finally:
-            bar.clear()
-
     def __repr__(self) -> str:
         return f"<hipjit.TunedKernel {self._name}>"
 
@@ -249,10 +214,10 @@ def _is_empty(geometry: object) -> bool:
     return 0 in (grid if isinstance(grid, tuple | list) else [grid])
 
 
-def _spell_key(value: Any) -> str:
+def _spell_key(value: Any, role: str = "a key") -> str:
     """The same in every process."""
     if isinstance(value, tuple):
-        return f"({', '.join(map(_spell_key, value))})"
+        return f"({', '.join(_spell_key(each, role) for each in value)})"
     if value is None or isinstance(value, bool | str):
         return repr(value)
     if isinstance(value, float):
@@ -261,4 +226,4 @@ def _spell_key(value: Any) -> str:
         return name
     if hasattr(value, "__index__") and not hasattr(value, "__dlpack__"):
         return str(operator.index(value))
-    raise TypeError(f"a key is made of numbers, strings, dtypes and tuples of them, not of {type(value).__name__}")
+    raise TypeError(f"{role} is made of numbers, strings, dtypes and tuples of them, not of {type(value).__name__}")

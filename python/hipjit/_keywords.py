@@ -1,4 +1,4 @@
-"""Checks the keywords of a tuned kernel's call. Any word is taken as part of the key, so a mistake could pass unseen."""
+"""Checks the keywords of a tuned kernel's call. Any word joins the key, so a mistake could pass unseen."""
 
 import difflib
 import itertools
@@ -17,7 +17,8 @@ def check_against_name(given: Set[str], name: str, fields: Set[str], axes: Set[s
     if misplaced := (given & _OF_PLAIN_KERNELS) - fields:
         raise TypeError(f"a tuned kernel takes no {min(misplaced)}=; its launch gives (grid, block, shared_bytes)")
     if missing := fields - axes - given:
-        raise TypeError(f"{name} needs the keyword {min(missing)}, which is no axis of the space")
+        others = f"; the call has {', '.join(sorted(given))}" if given else ""
+        raise TypeError(f"{name} needs the keyword {min(missing)}, which is no axis of the space{others}")
 
 
 def refuse_unused_settings(

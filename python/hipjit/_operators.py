@@ -12,9 +12,10 @@ from typing import Any
 import torch
 from torch._subclasses.functional_tensor import FunctionalTensorMode
 
-from hipjit._autotune import TunedKernel, written_by
+from hipjit._autotune import TunedKernel
 from hipjit._core import Kernel
 from hipjit._libraries import device_name, strided
+from hipjit._trials import written_by
 
 tuned_kernels: dict[str, TunedKernel] = {}
 

@@ -7,9 +7,10 @@ from typing import Any
 import torch
 
 from hipjit import _operators
-from hipjit._autotune import TunedKernel, written_by
+from hipjit._autotune import TunedKernel
 from hipjit._core import Kernel
 from hipjit._errors import TracedLaunchError
+from hipjit._trials import written_by
 
 __all__ = ["op"]
 

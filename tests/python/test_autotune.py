@@ -4,6 +4,8 @@ import os
 import pty
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -15,6 +17,7 @@ SOURCE = """
 template <class T, int kWay> __global__ void twice(T* x, int n) {
   for (int i = threadIdx.x; i < (kWay == 0 ? 0 : kWay == 1 ? n - 1 : n); i += blockDim.x) x[i] *= kWay == 2 ? 3 : 2;
 }
+__global__ void add(float* x, const float* y) { x[threadIdx.x] += y[threadIdx.x]; }
 __global__ void copy(const float* x, float* y) { y[threadIdx.x] = x[threadIdx.x]; }
 """
 
@@ -91,37 +94,82 @@ def test_a_call_that_can_write_nothing_chooses_nothing_for_later_calls(program):
 def test_a_choice_is_not_stored_if_no_candidate_changed_anything(capfd):
     def tuned():
         program = hipjit.Program(SOURCE, jit=hipjit.Jit())
-        return program.autotune("twice<float, {way}>", {"way": [0, 3, 4]}, launch=one_block)
+        return program.autotune("add", {"block": [1, 4, 5]}, launch=lambda c, *_: (1, min(c["block"], 4)))
 
-    tuned()(np.zeros(4, np.float32), 4)
+    x, y = np.zeros(4, np.float32), np.float32([1, 2, 3, 4])
+    tuned()(x, x.copy())
     assert "no candidate changed its outputs" in capfd.readouterr().err
-    x = np.float32([1, 2, 3, 4])
-    tuned()(x, 4)
-    assert "it writes nothing" in capfd.readouterr().err
-    assert x.tolist() == [2, 4, 6, 8]
+    tuned()(x, y)
+    assert "block=1: in argument 1 of kernel add" in capfd.readouterr().err
+    assert x.tolist() == [1, 2, 3, 4]
 
 
-def test_a_choice_made_on_zeros_is_made_again_once_the_data_shows_faults(program, device, arrays):
-    twice = program.autotune("twice<float, {way}>", {"way": [0, 7, 8]}, launch=one_block, device=device)
-    zeros, x = arrays.put(np.zeros(4, np.float32)), arrays.put(np.float32([1, 2, 3, 4]))
-    for _ in range(10):
-        twice(zeros, 4)
-    twice(x, 4)
-    assert arrays.get(x).tolist() == [2, 4, 6, 8]
-    assert program.autotune("twice<float, {way}>", {"way": [0, 7, 8]}, launch=one_block, device=device).choice(
-        zeros, 4
-    ) == twice.choice(x, 4)
+def test_such_a_choice_is_made_again_once_the_data_shows_faults(program, device, arrays, capfd):
+    add = program.autotune("add", {"block": [1, 4, 6]}, launch=lambda c, *_: (1, min(c["block"], 4)), device=device)
+    x, zeros, y = (arrays.put(np.float32(each)) for each in ([0] * 4, [0] * 4, [1, 2, 3, 4]))
+    for _ in range(40):
+        add(x, zeros)
+    add(x, y)
+    assert "block=1: in argument 1 of kernel add" in capfd.readouterr().err
+    assert arrays.get(x).tolist() == [1, 2, 3, 4]
 
 
-def test_a_kernel_that_never_changes_anything_settles(program):
+def test_no_thread_with_real_data_gets_the_choice_that_was_made_on_zeros(program):
+    def launch(choice, *_):
+        return 1, min(choice["block"], 4)
+
+    def call(add, scale):
+        x = np.zeros(4, np.float32)
+        add(x, np.float32([1, 2, 3, 4]) * scale)
+        return x.tolist() == [scale * each for each in (1, 2, 3, 4)]
+
+    with ThreadPoolExecutor(4) as pool:
+        for turn in range(10):
+            add = program.autotune("add", {"block": [1, 4, 7]}, launch=launch, key=lambda *_, turn=turn: turn)
+            assert call(add, 0)
+            assert all(pool.map(call, [add] * 16, [0, 1] * 8))
+
+
+def test_a_kernel_that_never_changes_anything_settles(program, capfd):
     calls = []
     idle = program.autotune("twice<float, 0>", {"block": [2, 4]}, launch=lambda c, *_: calls.append(c) or (1, 4))
     x = np.float32([1, 2, 3, 4])
-    for _ in range(33):
+    for _ in range(257):
         idle(x, 4)
+    assert "stays chosen for this Program, unchecked" in capfd.readouterr().err
     calls.clear()
     idle(x, 4)
     assert len(calls) == 1
+
+
+@pytest.mark.parametrize("library", ["numpy", "torch", "cupy"])
+def test_another_thread_may_use_the_rest_of_an_output_during_a_tuning(library):
+    module = pytest.importorskip(library)
+    place = {"device": "cuda"} if library == "torch" and module.cuda.is_available() else {}
+    cache = module.ones((3, 4), dtype=module.float32, **place)
+    program = hipjit.Program(
+        "__global__ void k(const float* first, float* rows) { rows[2 * threadIdx.x] += first[threadIdx.x]; }"
+    )
+    asked, answered, seen = threading.Event(), threading.Event(), []
+
+    def use_cache():
+        asked.wait()
+        seen.append(cache.tolist())
+        cache[2, 1] = 7
+        answered.set()
+
+    def reference(first, rows):
+        rows[0, ::2] += first[:2]
+        asked.set()
+        answered.wait()
+
+    other = threading.Thread(target=use_cache, daemon=True)
+    other.start()
+    tuned = program.autotune("k", {"block": [1, 2]}, launch=lambda c, *_: (1, c["block"]), reference=reference)
+    tuned(cache[0], hipjit.strided(cache[1:, :3]))
+    other.join()
+    assert seen == [[[1] * 4] * 3]
+    assert cache.tolist() == [[1, 1, 1, 1], [2, 1, 2, 1], [1, 7, 1, 1]]
 
 
 def test_a_keyword_may_be_for_the_launch_or_the_key_alone(program):
@@ -167,6 +215,12 @@ def test_mistakes_are_named(program):
         twice(x, 4, T=x.dtype, strem=0)
     with pytest.raises(TypeError, match="cannot set device"):
         twice(x, 4, T=x.dtype, device="host")
+    with pytest.raises(TypeError, match="the keyword T is made of"):
+        twice(x, 4, T=x)
+    with pytest.raises(TypeError, match=r"the key of twice.* cannot take this call's 4 arguments"):
+        program.autotune("twice<float, {way}>", {"way": [4]}, launch=one_block, key=lambda x, n: n)(1, 4, x, 4)
+    with pytest.raises(ValueError, match="start has wy, but the axes are way"):
+        program.autotune("twice<float, {way}>", {"way": [4]}, launch=one_block, start={"wy": 4})
     with pytest.raises(TypeError, match="key must be a function"):
         program.autotune("twice<float, {way}>", {"way": [4]}, launch=one_block, key=["n"])
     with pytest.raises(TypeError, match="needs a list of integers"):

@@ -289,3 +289,16 @@ def test_the_example_trains_in_each_mode_and_from_its_pack():
         HIPJIT_TUNE="off",
         HIPJIT_CACHE_DIR="off",
     )
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs PyTorch with a GPU")
+def test_a_kernel_that_was_warmed_up_on_zeros_can_be_captured():
+    source = "__global__ void add(float* x, const float* y) { x[threadIdx.x] += y[threadIdx.x]; }"
+    add = hipjit.Program(source).autotune("add", {"way": [1, 2]}, launch=lambda *_: (1, 4))
+    x, y, graph = ones(4), ones(4) * 0, torch.cuda.CUDAGraph()
+    add(x, y)
+    with torch.cuda.graph(graph):
+        add(x, y)
+    y.fill_(2)
+    graph.replay()
+    assert x.tolist() == [3] * 4
