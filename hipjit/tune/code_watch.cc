@@ -36,7 +36,7 @@ void CodeWatch::failed(const Outcome& outcome, std::string_view /*message*/) {
 
 void CodeWatch::will_hand_out(const detail::Function& kernel) {
   note(kernel.module->binary);
-  if (!reach_of(kernel.info).empty()) handed_out = kernel.info.name;
+  if (may_write_through_parameters(kernel.info)) handed_out = kernel.info.name;
 }
 
 }  // namespace hipjit

@@ -3,7 +3,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <random>
 #include <sstream>
 
 #include "hipjit/base/digest.h"
@@ -163,36 +162,34 @@ bool has_same_values(ElementType type, std::string_view a, std::string_view b) {
   return is_same;
 }
 
-std::string with_zeros_filled(ElementType type, std::string_view bytes) {
-  const ElementFormat format = format_of(type);
-  const std::uint64_t binade = std::uint64_t{1} << format.fraction_bits;
-  const std::uint64_t two = std::uint64_t{1} << (format.bytes * 8 - 2);
-  std::mt19937_64 random(bytes.size());
-  std::string filled(bytes);
-  for (std::size_t offset = 0; offset + format.bytes <= bytes.size(); offset += format.bytes) {
-    if (float_at(format, bytes, offset) != 0) continue;
-    const std::uint64_t bits = two - 1 - (random() & (2 * binade - 1));
-    std::memcpy(&filled[offset], &bits, format.bytes);
-  }
-  return filled;
-}
-
-std::string poison_overwritten(ElementType type, const ProbeRuns& runs, bool spares_zeros) {
+std::string poison_overwritten(ElementType type, const ProbeRuns& runs, bool spares_zeros, char poison) {
   const ElementFormat format = format_of(type);
   const bool takes_any_value = is_float(type);
   if (takes_any_value && !spares_zeros && runs.result == runs.nudged_result && runs.start != runs.nudged_start) {
     return std::string(runs.start.size(),
-                       kPoison);  // NOLINT(modernize-return-braced-init-list): that would be two bytes
+                       poison);  // NOLINT(modernize-return-braced-init-list): that would be two bytes
   }
   std::string poisoned;
   for_each_difference(format.bytes, runs.start, runs.nudged_start, [&](std::size_t offset) {
     if (!is_same_at(offset, format.bytes, runs.result, runs.nudged_result)) return true;  // it is read, or not written
     if (spares_zeros && takes_any_value && float_at(format, runs.start, offset) == 0) return true;
     if (poisoned.empty()) poisoned = runs.start;
-    std::memset(&poisoned[offset], takes_any_value ? kPoison : runs.nudged_start[offset], format.bytes);
+    std::memset(&poisoned[offset], takes_any_value ? poison : runs.nudged_start[offset], format.bytes);
     return true;
   });
   return poisoned;
+}
+
+bool has_added_alike(ElementType type, const ProbeRuns& runs, double typical) {
+  if (!is_float(type)) return false;
+  const ElementFormat format = format_of(type);
+  bool is_alike = true;
+  for_each_difference(format.bytes, runs.start, runs.nudged_start, [&](std::size_t offset) {
+    const auto at = [&](std::string_view bytes) { return float_at(format, bytes, offset); };
+    const double sum = at(runs.nudged_start) + (at(runs.result) - at(runs.start));
+    return is_alike = are_close(at(runs.nudged_result), sum, format, {}, typical);
+  });
+  return is_alike;
 }
 
 bool only_lacks_results(ElementType type, std::string_view start, std::string_view actual, std::string_view other,

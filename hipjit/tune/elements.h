@@ -1,6 +1,7 @@
 // Comparing and disturbing the contents of an array, by its type.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,9 +32,6 @@ std::string nudged(ElementType type, std::string_view bytes);
 // Whether the two differ in no more than the signs of zeros.
 bool has_same_values(ElementType type, std::string_view a, std::string_view b);
 
-// The floats, with each zero replaced by a number from 0.5 to 2. The numbers vary, and are the same in every call.
-std::string with_zeros_filled(ElementType type, std::string_view bytes);
-
 // An array before and after two runs of one trial.
 struct ProbeRuns {
   std::string_view start;
@@ -41,10 +39,14 @@ struct ProbeRuns {
   std::string_view nudged_start;
   std::string_view nudged_result;
 };
-// A float of these bytes is finite, and far from 0 and from 1, whatever its width.
-inline constexpr char kPoison = 0x47;
+// A float that is made of one of these bytes is finite and positive, whatever its width. With 32 bits, they give about
+// 0.75, 3 and 51,000.
+inline constexpr std::array<char, 3> kPoisons{0x3f, 0x40, 0x47};
 // The start, with a wrong value in each element that the runs overwrite. Empty if there is none.
-std::string poison_overwritten(ElementType type, const ProbeRuns& runs, bool spares_zeros);
+std::string poison_overwritten(ElementType type, const ProbeRuns& runs, bool spares_zeros, char poison);
+
+// Whether both runs have added the same amounts to the floats in which their starts differ.
+bool has_added_alike(ElementType type, const ProbeRuns& runs, double typical);
 
 // Whether `actual` differs from `other` only where it is as at the start, or is NaN.
 bool only_lacks_results(ElementType type, std::string_view start, std::string_view actual, std::string_view other,

@@ -69,24 +69,7 @@ void OutputCheck::probe(const Trial& trial, const Footprint& footprint) {
       writes |= probe_region(trial, footprint, region, outputs);
     }
   }
-  if (!writes && may_fill_zeros_) {
-    for (const RegionPtr& region : regions) writes |= fill_zeros(trial, footprint, region);
-  }
   if (writes) ++probed_;
-}
-
-// A kernel that works in place often leaves zeros as they are. Returns whether it changes other numbers, which then
-// stand in for the zeros in all compared runs.
-bool OutputCheck::fill_zeros(const Trial& trial, const Footprint& footprint, const RegionPtr& region) {
-  const ElementType type = region->memory.range.type;
-  if (!is_float(type)) return false;
-  std::string filled = with_zeros_filled(type, region->start());
-  if (filled == region->start()) return false;
-  run_from(trial, footprint, [&] { region->write(filled); });
-  if (has_same_values(type, *region->read(), filled)) return false;
-  region->is_read = true;
-  region->poisoned = std::move(filled);
-  return true;
 }
 
 // Returns whether it has poisoned anything.
@@ -104,20 +87,36 @@ bool OutputCheck::probe_region(const Trial& trial, const Footprint& footprint, c
   const std::string nudged_start = nudged(type, start);
   const auto second = result_from(nudged_start);
   const std::string& nudged_result = *second;
-  if (is_float(type))
-    region->is_read = region->is_read.value_or(false) || !has_same_writes(type, start, result, nudged_result);
-  std::string poisoned = poison_overwritten(
-      type, {.start = start, .result = result, .nudged_start = nudged_start, .nudged_result = nudged_result},
-      spares_zeros_);
-  if (poisoned.empty()) return false;
-  // A kernel that rounds its input in place puts it back too, but would not get over the poison.
-  if (first_difference(type, *result_from(poisoned), result, tolerance_, typical)) {
-    region->is_read = true;
-    return false;
+  const bool has_same_results = has_same_writes(type, start, result, nudged_result);
+  if (is_float(type)) region->is_read = region->is_read.value_or(false) || !has_same_results;
+  const ProbeRuns runs{.start = start, .result = result, .nudged_start = nudged_start, .nudged_result = nudged_result};
+  // A kernel that rounds its input, or iterates from it, gets over a nudge too. A large poison could then be an index
+  // out of bounds, or a guess that never converges. So the poison grows only while it leaves no trace at all.
+  std::string poisoned;
+  for (const char poison : std::span(kPoisons).first(!is_float(type) ? 1 : has_same_results ? kPoisons.size() : 2)) {
+    poisoned = poison_overwritten(type, runs, spares_zeros_, poison);
+    if (poisoned.empty()) return false;
+    const auto after = result_from(poisoned);
+    const bool is_trace_seen = has_same_results && poison != kPoisons.back()
+                                   ? !has_same_values(type, *after, result)
+                                   : first_difference(type, *after, result, tolerance_, typical).has_value();
+    if (is_trace_seen || has_changed_others(outputs, region)) {
+      region->is_read = true;
+      region->is_added_to |= has_added_alike(
+          type, {.start = start, .result = result, .nudged_start = poisoned, .nudged_result = *after}, typical);
+      return false;
+    }
   }
-  region->is_all_poison = poisoned.find_first_not_of(kPoison) == std::string::npos;
+  region->is_all_poison = is_float(type) && poisoned.find_first_not_of(kPoisons.back()) == std::string::npos;
   region->poisoned = std::move(poisoned);
   return true;
+}
+
+bool OutputCheck::has_changed_others(const Outputs& outputs, const RegionPtr& disturbed) const {
+  return std::ranges::any_of(outputs, [&](const ChangedRegion& other) {
+    return other.region != disturbed &&
+           difference_in(*other.region, *other.region->read(), *other.bytes, other.typical_magnitude);
+  });
 }
 
 std::optional<std::string> OutputCheck::difference_in(const Region& region, std::string_view actual,

@@ -27,8 +27,7 @@ class OutputCheck {
         stream_(stream),
         tolerance_{.relative = options.rtol, .absolute = options.atol},
         compares_(options.reference || !options.check),
-        spares_zeros_(options.reset != nullptr),
-        may_fill_zeros_(!options.check && !options.reset) {}
+        spares_zeros_(options.reset != nullptr) {}
 
   // An output may hold the right answer already, or zeros by chance. A candidate that writes nothing, or that adds to
   // it, would then look right. So the first few candidates run on data that is nudged, which shows the elements that
@@ -64,7 +63,8 @@ class OutputCheck {
   void run_from(const Trial& trial, const Footprint& footprint, const std::function<void()>& disturb);
   static Outputs read_outputs(const Footprint& footprint, bool with_bytes);
   bool probe_region(const Trial& trial, const Footprint& footprint, const RegionPtr& region, const Outputs& outputs);
-  bool fill_zeros(const Trial& trial, const Footprint& footprint, const RegionPtr& region);
+  // Whether the last run has left other results than `outputs` anywhere else.
+  [[nodiscard]] bool has_changed_others(const Outputs& outputs, const RegionPtr& disturbed) const;
   [[nodiscard]] std::optional<std::string> difference_in(const Region& region, std::string_view actual,
                                                          std::string_view expected, double typical) const;
   [[nodiscard]] bool only_lacks_results_of(const Outputs& actual, const Outputs& other) const;
@@ -75,7 +75,6 @@ class OutputCheck {
   const bool compares_;
   // A reset that zeroes an output says that the application does, and so that a candidate may add to it.
   const bool spares_zeros_;
-  const bool may_fill_zeros_;  // a check expects the results of the caller's own data
   int probed_ = 0;
   std::vector<Group> groups_;
 };

@@ -10,6 +10,12 @@
 #include "hipjit/code/targets.h"
 
 namespace hipjit {
+namespace {
+
+// Allocators give no address below it, where most integers are.
+constexpr std::uintptr_t kLowestAddress = std::uintptr_t{1} << 32U;
+
+}  // namespace
 
 std::vector<ParameterReach> reach_of(const KernelInfo& kernel) {
   using enum ParameterReach::Kind;
@@ -29,27 +35,36 @@ std::vector<ParameterReach> reach_of(const KernelInfo& kernel) {
                      .can_write = !type.points_to_const,
                      .may_lead_to_pointers = !ends_in_const || !number});
     } else {
+      const bool is_void = type.shape.scalar == detail::Scalar::kVoid;
+      const bool has_wide_integers =
+          number && element_type_of(number) == ElementType::kInteger && number->bytes == sizeof(void*);
       all.push_back({.index = i,
                      .kind = kPointer,
                      .can_write = !type.points_to_const,
-                     .may_lead_to_pointers = !number && type.shape.scalar != detail::Scalar::kVoid,
+                     .may_lead_to_pointers = !number && !is_void,
+                     .may_hold_addresses = is_void || has_wide_integers,
                      .element = element_type_of(number)});
     }
   }
-  std::erase_if(all, [](const ParameterReach& each) { return !each.can_write && !each.may_lead_to_pointers; });
+  std::erase_if(all, [](const ParameterReach& each) {
+    return !each.can_write && !each.may_lead_to_pointers && !each.may_hold_addresses;
+  });
   return all;
 }
 
+bool may_write_through_parameters(const KernelInfo& kernel) {
+  return std::ranges::any_of(reach_of(kernel),
+                             [](const ParameterReach& each) { return each.can_write || each.may_lead_to_pointers; });
+}
+
 std::vector<std::byte*> possible_addresses_in(std::string_view bytes) {
-  // Allocators give no address below the first, where most integers are. No user's address is above the second.
-  constexpr std::uintptr_t kLowest = std::uintptr_t{1} << 32U;
-  constexpr std::uintptr_t kHighest = std::uintptr_t{1} << 48U;
+  constexpr std::uintptr_t kHighest = std::uintptr_t{1} << 48U;  // no user's address is above it
   std::vector<std::byte*> addresses;
   for (std::size_t offset = 0; offset + sizeof(void*) <= bytes.size(); offset += sizeof(void*)) {
     const auto word = value_at<std::uintptr_t>(bytes, offset);
     // A program that is not position-independent has its own heap below that.
     const bool is_in_low_heap = word > getauxval(AT_ENTRY) && word < reinterpret_cast<std::uintptr_t>(sbrk(0));
-    if ((word >= kLowest || is_in_low_heap) && word < kHighest)
+    if ((word >= kLowestAddress || is_in_low_heap) && word < kHighest)
       addresses.push_back(value_at<std::byte*>(bytes, offset));
   }
   return addresses;
@@ -67,6 +82,16 @@ bool is_device_address(driver::Device& device, void* address) {
   const int status = device.api.get_pointer_attribute(&ordinal, driver::kPointerDeviceOrdinal, address);
   if (status != 0) device.forget_error(status);
   return status == 0 && ordinal >= 0;
+}
+
+bool is_table_of_addresses(driver::Device& device, std::string_view bytes) {
+  bool has_any = false;
+  for (std::size_t offset = 0; offset + sizeof(void*) <= bytes.size(); offset += sizeof(void*)) {
+    if (value_at<std::uintptr_t>(bytes, offset) < kLowestAddress) continue;
+    has_any = is_device_address(device, value_at<void*>(bytes, offset));
+    if (!has_any) break;
+  }
+  return has_any;
 }
 
 }  // namespace hipjit

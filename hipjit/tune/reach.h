@@ -19,16 +19,23 @@ struct ParameterReach {
   Kind kind;
   bool can_write = true;
   bool may_lead_to_pointers = false;  // it points to pointers, or to structs
+  bool may_hold_addresses = false;    // it points to void, or to integers of 64 bits
   ElementType element = ElementType::kOther;
 };
 
-// Leaves out numbers, and pointers to constant numbers.
+// Leaves out numbers, and pointers to constant numbers that cannot be addresses.
 std::vector<ParameterReach> reach_of(const KernelInfo& kernel);
+// Whether its parameters' types let it write anything.
+bool may_write_through_parameters(const KernelInfo& kernel);
 
 // The aligned words among the bytes that have the shape of an address.
 std::vector<std::byte*> possible_addresses_in(std::string_view bytes);
 
 // Whether the device knows of memory there.
 bool is_device_address(driver::Device& device, void* address);
+
+// Whether integers of 64 bits are addresses and sizes, as in a table of tensors. Keys and hashes may look like
+// addresses by chance, but not all of them.
+bool is_table_of_addresses(driver::Device& device, std::string_view bytes);
 
 }  // namespace hipjit

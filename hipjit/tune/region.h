@@ -48,8 +48,8 @@ class Region {
   bool is_mixed = false;  // pointers of several types lead into it
   // Whether a run's result may depend on what the run before has left there. Unknown until it has been probed.
   std::optional<bool> is_read{};
-  // The caller's data, with nonsense in the elements that candidates overwrite, or in place of zeros that would hide
-  // their work. Empty if there are none.
+  bool is_added_to = false;  // a candidate was seen to add its results to what is there
+  // The caller's data, with nonsense in the elements that candidates overwrite. Empty if there are none.
   std::string poisoned{};
   bool is_all_poison = false;
 

@@ -171,7 +171,14 @@ class Search : public CandidateTrials {
     if (std::ranges::none_of(wave_, [](const Candidate& each) { return each.trial != nullptr; })) return;
     data_.take_turn(all, [&] {
       const Footprint compared{.regions = all.regions};  // the reference's runs add to `all`
-      check_.probe(options_.reference, compared);
+      // A reference may overwrite what the candidates read, such as a solver's first guess. Poison there would
+      // fail right candidates. But it is how one that adds, where it should overwrite, is found.
+      Footprint probed = compared;
+      std::erase_if(probed.regions, [](const RegionPtr& region) {
+        return is_float(region->memory.range.type) && region->is_read.value_or(false) && region->poisoned.empty() &&
+               !region->is_added_to;
+      });
+      check_.probe(options_.reference, probed);
       expected_ = check_.run(options_.reference, compared);
     });
     for (const ChangedRegion& each : *expected_) each.region->is_shared = true;

@@ -157,7 +157,7 @@ void TrialData::will_launch(const detail::Function& kernel, const void* const* v
 
 void TrialData::will_hand_out(const detail::Function& kernel) {
   if (outer_ != nullptr) outer_->will_hand_out(kernel);
-  if (!reach_of(kernel.info).empty()) refuse_unseen_launches_of(kernel.info.name, *footprint_);
+  if (may_write_through_parameters(kernel.info)) refuse_unseen_launches_of(kernel.info.name, *footprint_);
 }
 
 void TrialData::will_write(const KnownMemory& array) { protect(array, Region::Role::kOutput, "an array"); }
@@ -171,6 +171,7 @@ void TrialData::will_write_buffer(const detail::Memory& buffer, void* stream) {
 void TrialData::follow(std::byte* address, const ParameterReach& how, const std::string& name) {
   if (const RegionPtr region = region_at(address); region && region->role == Region::Role::kScratch) return;
   std::vector<KnownMemory> extents = extents_at(address);
+  if (extents.empty() && how.may_hold_addresses && !how.can_write) return;
   if (extents.empty()) return meet_unknown_memory(name, !how.can_write && !options_.outputs.empty(), *footprint_);
   for (KnownMemory& each : extents) {
     if (each.range.type == ElementType::kOther) each.range.type = how.element;
@@ -178,13 +179,14 @@ void TrialData::follow(std::byte* address, const ParameterReach& how, const std:
   }
   const KnownMemory& memory = *std::ranges::max_element(extents, {}, &KnownMemory::end);
   // An array of floats that is given for a struct holds no pointers.
-  const bool may_hold_pointers = how.may_lead_to_pointers && !is_float(memory.range.type);
+  const bool may_hold_pointers = (how.may_lead_to_pointers || how.may_hold_addresses) && !is_float(memory.range.type);
   const std::size_t size = std::min(static_cast<std::size_t>(memory.end() - address), kMostSearchedBytes);
   if (!may_hold_pointers || size == 0 || !footprint_->searched_for_pointers.emplace(address, size).second) return;
   refuse_in_capture();
   stream_.device().synchronize();
   Region table(stream_, {.range = {address, size, ElementType::kOther}}, Region::Role::kScratch, name);
-  follow_words(*table.read(), name);
+  const auto words = table.read();
+  if (!how.may_hold_addresses || is_table_of_addresses(driver_, *words)) follow_words(*words, name);
 }
 
 // Nothing says whether such a pointer is to const, so the application's list of outputs is taken to be complete.
@@ -279,7 +281,8 @@ void TrialData::meet_unknown_memory(const std::string& what, bool is_covered, Fo
   throw_invalid(
       cat("cannot tune ", quote(id_), ": ", what,
           " can write memory of unknown extent, which could not be restored. Pass an array or a Buffer, or make "
-          "the pointer one to const; or give tune() a reset, or in C and C++ the range in outputs or scratch"));
+          "the pointer one to const; or list in scratch what is only read; or give tune() a reset, or in C and C++ the "
+          "range in outputs"));
 }
 
 }  // namespace hipjit

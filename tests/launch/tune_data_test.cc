@@ -69,15 +69,33 @@ TEST_P(TuneData, IsAsItWasHoweverTheKernelReachesIt) {
   }
 }
 
-TEST_P(TuneData, OfZerosDoesNotHideTheFaultsOfAKernelThatWorksInPlace) {
-  const auto negate =
-      kernel<void(float*, int)>("__global__ void k(float* x, int n) { if (threadIdx.x < n) x[threadIdx.x] *= -2; }");
-  const Buffer<float> zeros(device(), std::vector<float>(4));
-  const Launch launch = [&](int n, const Stream& on) { negate.launch({.block = 4, .stream = on}, zeros.data(), n); };
-  EXPECT_GE(tune({0, 3, 4, 5}, launch), 4);
-  EXPECT_THAT(take_log(), ElementsAre(HasSubstr("way=3: in argument 1 of kernel k, element 3")));
-  EXPECT_EQ(tune({0, 3, 4}, launch, {.reference = [&](const Stream& on) { launch(4, on); }}), 4);
-  EXPECT_THAT(zeros.download(), testing::Each(0));
+TEST_P(TuneData, ThatAKernelRoundsOrIteratesFromGetsNoLargePoison) {
+  const auto look_up = kernel<void(float*, int*)>(R"(__global__ void k(float* x, int* is_out_of_range) {
+      const int index = x[threadIdx.x];
+      if (index < 8) x[threadIdx.x] = 7 - index; else *is_out_of_range = 1; })");
+  const Buffer<float> x(device(), std::vector<float>{0, 1, 2, 3});
+  const Buffer<int> flag(device(), std::vector{0});
+  const Launch launch = [&](int, const Stream& on) {
+    look_up.launch({.block = 4, .stream = on}, x.data(), flag.data());
+  };
+  const Buffer<float> answer(device(), std::vector<float>{7, 6, 5, 4});
+  const auto copy = copier();
+  const Trial reference = [&](const Stream& on) {
+    copy.launch({.block = 4, .stream = on}, answer.data(), x.data(), 4, 0.0F);
+  };
+  tune({0, 1}, launch, {.scratch = {{flag.data(), 1}}});
+  tune({0, 1}, launch, {.scratch = {{flag.data(), 1}}, .reference = reference});
+  EXPECT_THAT(flag.download(), ElementsAre(0));
+}
+
+TEST_P(TuneData, IsFoundBehindAddressesThatAreTypedAsIntegers) {
+  const auto add = kernel<void(const std::int64_t*)>(R"(#include <stdint.h>
+      __global__ void k(const int64_t* table) { if (table[1] == 4) *reinterpret_cast<float*>(table[0]) += 1; })");
+  const Buffer<float> x(device(), std::vector<float>(1 << 20));
+  const auto address = reinterpret_cast<std::int64_t>(x.data());
+  const Buffer<std::int64_t> table(device(), std::vector<std::int64_t>{address, 4});
+  tune({0, 1}, [&](int, const Stream& on) { add.launch({.stream = on}, table.data()); });
+  EXPECT_EQ(x.download()[0], 0);
 }
 
 TEST_P(TuneData, ThatNoCandidateChangesDecidesOnlyUntilARequestHasDataThatShowsFaults) {
