@@ -60,10 +60,12 @@ class _Allocation:
     def view_like(self, array: Any, offset: int) -> Any:
         if self.library.__name__ == "torch":
             first = (self.bytes.storage_offset() + offset) // array.element_size()
-            return array.new_empty(0).set_(self.bytes.untyped_storage(), first, array.shape, array.stride())
+            view = array.new_empty(0).set_(self.bytes.untyped_storage(), first, array.shape, array.stride())
+            view.grad = array.grad if array.is_leaf else None  # an optimizer's reference reads it
+            return view
         if self.library.__name__ == "cupy":
             return self.library.ndarray(array.shape, array.dtype, self.bytes.data + offset, array.strides)
-        return self.library.ndarray(array.shape, array.dtype, self.bytes, offset, array.strides)
+        return self.library.ndarray(array.shape, array.dtype, self.bytes, offset, array.strides).view(type(array))
 
 
 def _address_of(array: Any) -> int:

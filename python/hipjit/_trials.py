@@ -1,9 +1,10 @@
 """Tunes a TunedKernel on the arguments of one call."""
 
 import dataclasses
+import operator
 import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hipjit import _core, _tuning
 from hipjit._copies import with_outputs_copied
@@ -40,6 +41,7 @@ class Trials:
         # Trials disturb and restore whole arrays. With no other thread to see that, the memory for copies is saved.
         self._needs_copies = threading.active_count() > 1
         self._copying = threading.Lock()
+        self._written: tuple[int, ...] = ()
         self._refusals: list[ArgumentError] = []
         self._has_launched = False
 
@@ -52,13 +54,34 @@ class Trials:
                 lambda: reference(*_core.summarize_arguments(self._arguments)[1]), self._device
             )
         try:
-            return _tuning.tune(tuned._program._native, self._device, id, tuned._space, self._prepare, settings)
-        except Error:
-            if self._refusals and not self._has_launched:
-                raise self._refusals[0] from None
-            raise
+            return self._tune_with(id, settings)
         finally:
             bar.clear()
+
+    def _tune_with(self, id: str, settings: _tuning.Settings) -> tuple[dict[str, int], bool]:
+        tuned, originals = self._tuned, self._arguments
+        try:
+            return _tuning.tune(tuned._program._native, self._device, id, tuned._space, self._prepare, settings)
+        except Error as error:
+            if self._refusals and not self._has_launched:
+                raise self._refusals[0] from None
+            if error.code != "invalid_argument" or all(map(operator.is_, originals, self._arguments)):
+                raise
+            if "the reference changes none" in str(error):
+                self._undo_reference()
+            elif self._has_launched:
+                raise
+        # A table of pointers, or a reference that ignores its arguments, leads to an output and not to its copy.
+        self._arguments = originals
+        return self._tune_with(id, settings)
+
+    def _undo_reference(self) -> None:
+        """The tuner has restored the copies, and what PyTorch wrote. It cannot see the other libraries' writes."""
+        copies = _core.summarize_arguments(self._arguments)[1]
+        for index in self._written:
+            original: Any = self._plain[index]
+            if original is not copies[index] and not hasattr(original, "data_ptr"):
+                original[...] = copies[index]
 
     def _prepare(self, values: dict[str, int]) -> _tuning.Trial | None:
         choice = self._keywords | values
@@ -82,7 +105,8 @@ class Trials:
             if not self._needs_copies:
                 return
             self._device.synchronize()  # any stream may be filling them
+            self._written = written_by(kernel)
             self._arguments = with_outputs_copied(
-                self._arguments, written_by(kernel), self._scratch, self._device._native.free_memory
+                self._arguments, self._written, self._scratch, self._device._native.free_memory
             )
             self._needs_copies = False

@@ -46,9 +46,12 @@ std::vector<MemoryRange> ranges_of(nb::handle arrays, const Device& device) {
       .device = device, .dlpack_device = dlpack_device_of(device), .stream = nullptr, .is_arrays_own = true};
   std::vector<MemoryRange> ranges;
   for (const nb::handle value : arrays) {
+    if (value.is_none()) continue;
     try {
       const std::optional<Array> array = read_array(value, library_of(value), queue);
       if (!array) throw Refusal(cat("a value of type ", type_of(value)));
+      if (!array->is_contiguous)
+        throw nb::type_error("an array in scratch is not contiguous, so its gaps would not be restored either");
       ranges.push_back(array->memory(value).range);
     } catch (const Refusal& refusal) {
       throw nb::type_error(cat("scratch takes arrays, and not ", refusal.what()).c_str());

@@ -172,6 +172,39 @@ def test_another_thread_may_use_the_rest_of_an_output_during_a_tuning(library):
     assert cache.tolist() == [[1, 1, 1, 1], [2, 1, 2, 1], [1, 7, 1, 1]]
 
 
+@pytest.mark.parametrize(("element", "has_other_threads"), [("long", False), ("long", True), ("void", False)])
+def test_a_table_of_addresses_leads_to_an_argument_or_is_refused(element, has_other_threads):
+    program = hipjit.Program(f"__global__ void k(const {element}* table, float* x) {{ **(float* const*)table += 1; }}")
+    tuned = program.autotune(
+        "k", {"way": [1, 2]}, launch=lambda *_: (1, 1), key=lambda _, x: (len(x), has_other_threads)
+    )
+    x = np.zeros(1 << 24, np.float32)  # not on the heap, where an address is as small as an index
+    table = np.int64([x.ctypes.data])
+    with ThreadPoolExecutor(1) as pool:
+        if has_other_threads:
+            pool.submit(int)
+        with pytest.raises(hipjit.Error, match="a pointer in argument 1"):
+            tuned(table, np.zeros(1, np.float32))
+        tuned(table, x)
+    assert x[0] == 1
+
+
+def test_a_reference_may_ignore_its_arguments_beside_other_threads(program):
+    x = np.float32([1, 2, 3, 4])
+    settings = {"launch": one_block, "reference": lambda *_: np.multiply(x, 2, out=x)}
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(program.autotune("twice<float, {way}>", {"way": [2, 11]}, **settings), x, 4).result()
+    assert x.tolist() == [2, 4, 6, 8]
+
+
+def test_scratch_may_be_absent_but_has_no_gaps(program):
+    x = np.float32([1, 2, 3, 4])
+    with pytest.raises(TypeError, match="scratch is not contiguous"):
+        program.autotune("twice<float, {way}>", {"way": [10]}, launch=one_block, scratch=lambda x, n: [x[::2]])(x, 4)
+    program.autotune("twice<float, {way}>", {"way": [10]}, launch=one_block, scratch=lambda x, n: [None])(x, 4)
+    assert x.tolist() == [2, 4, 6, 8]
+
+
 def test_a_keyword_may_be_for_the_launch_or_the_key_alone(program):
     def launch(choice, *_):
         return dict(**choice)["blocks"], 4
