@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hipjit._libraries import strided
+from hipjit._libraries import owned_memory, strided
 
 # A copy lies at the same distance from such a boundary, since a candidate's speed or fitness may depend on that.
 _ALIGNMENT = 256
@@ -23,20 +23,17 @@ class _Allocation:
     def of(array: Any) -> "_Allocation | None":
         """None for borrowed memory, whose end is unknown, and for memory of a special kind."""
         torch, cupy, numpy = map(sys.modules.get, ("torch", "cupy", "numpy"))
-        if torch is not None and type(array) in (torch.Tensor, torch.nn.Parameter):
-            if array.layout != torch.strided or array.is_nested or array.is_meta or array.is_pinned():
+        if torch is not None and isinstance(array, torch.Tensor):
+            is_plain = type(array) in (torch.Tensor, torch.nn.Parameter) and array.layout == torch.strided
+            if not is_plain or array.is_nested or array.is_meta or array.is_pinned():
                 return None
-            if (storage := array.untyped_storage()).resizable():
-                return _Allocation(torch, array.new_empty(0, dtype=torch.uint8).set_(storage))
-        if cupy is not None and isinstance(array, cupy.ndarray) and type(array.data.mem).__name__ == "PooledMemory":
-            memory = array.data.mem
+        if (memory := owned_memory(array)) is None:
+            return None
+        if torch is not None and isinstance(array, torch.Tensor):
+            return _Allocation(torch, array.new_empty(0, dtype=torch.uint8).set_(memory))
+        if cupy is not None and isinstance(array, cupy.ndarray):
             return _Allocation(cupy, cupy.ndarray(memory.size, "u1", cupy.cuda.MemoryPointer(memory, 0)))
-        if numpy is not None and isinstance(array, numpy.ndarray):
-            while isinstance(array.base, numpy.ndarray):
-                array = array.base
-            if array.flags.owndata and not array.dtype.hasobject:
-                return _Allocation(numpy, array.ravel("K").view("u1"))
-        return None
+        return None if memory.dtype.hasobject else _Allocation(numpy, memory.ravel("K").view("u1"))
 
     def holds(self, array: Any) -> bool:
         is_alike = type(array).__module__.partition(".")[0] == self.library.__name__

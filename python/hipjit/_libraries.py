@@ -123,19 +123,25 @@ def owner_of(array: Any) -> Callable[[], object]:
 
     In doubt, it keeps the array alive itself.
     """
+    if (memory := owned_memory(array)) is None:
+        return lambda: array
+    if _is_tensor(array):
+        return functools.partial(_storage_if_alive, type(memory), _storage_references()(memory))
+    return _while_others_hold(memory)
+
+
+def owned_memory(array: Any) -> Any:
+    """A tensor's storage, numpy's root array or CuPy's pooled block. None if the array's memory is borrowed."""
     numpy, cupy = _library("numpy"), _library("cupy")
-    if _is_tensor(array) and (storage := array.untyped_storage()).resizable():  # else it is borrowed
-        weak = _storage_references()(storage)
-        return functools.partial(_storage_if_alive, type(storage), weak)
+    if _is_tensor(array) and (storage := array.untyped_storage()).resizable():
+        return storage
     if numpy is not None and isinstance(array, numpy.ndarray):
-        root = array
-        while isinstance(root.base, numpy.ndarray):
-            root = root.base
-        if root.flags.owndata:
-            return _while_others_hold(root)
+        while isinstance(array.base, numpy.ndarray):
+            array = array.base
+        return array if array.flags.owndata else None
     if cupy is not None and isinstance(array, cupy.ndarray) and type(array.data.mem).__name__ == "PooledMemory":
-        return _while_others_hold(array.data.mem)
-    return lambda: array
+        return array.data.mem
+    return None
 
 
 def _while_others_hold(memory: object) -> Callable[[], object]:
