@@ -94,14 +94,14 @@ def test_a_call_that_can_write_nothing_chooses_nothing_for_later_calls(program):
 def test_a_choice_is_not_stored_if_no_candidate_changed_anything(capfd):
     def tuned():
         program = hipjit.Program(SOURCE, jit=hipjit.Jit())
-        return program.autotune("add", {"block": [1, 4, 5]}, launch=lambda c, *_: (1, min(c["block"], 4)))
+        return program.autotune("twice<float, {way}>", {"way": [0, 3, 4]}, launch=one_block)
 
-    x, y = np.zeros(4, np.float32), np.float32([1, 2, 3, 4])
-    tuned()(x, x.copy())
+    tuned()(np.zeros(4, np.float32), 4)
     assert "no candidate changed its outputs" in capfd.readouterr().err
-    tuned()(x, y)
-    assert "block=1: in argument 1 of kernel add" in capfd.readouterr().err
-    assert x.tolist() == [1, 2, 3, 4]
+    x = np.float32([1, 2, 3, 4])
+    tuned()(x, 4)
+    assert "it writes nothing" in capfd.readouterr().err
+    assert x.tolist() == [2, 4, 6, 8]
 
 
 def test_such_a_choice_is_made_again_once_the_data_shows_faults(program, device, arrays, capfd):
