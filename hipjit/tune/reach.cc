@@ -15,6 +15,18 @@ namespace {
 // Allocators give no address below it, where most integers are.
 constexpr std::uintptr_t kLowestAddress = std::uintptr_t{1} << 32U;
 
+// Whether there are words of at least `lowest`, and all of those are aligned addresses.
+bool are_addresses_from(std::uintptr_t lowest, std::size_t alignment, driver::Device& device, std::string_view bytes) {
+  bool has_any = false;
+  for (std::size_t offset = 0; offset + sizeof(void*) <= bytes.size(); offset += sizeof(void*)) {
+    const auto word = value_at<std::uintptr_t>(bytes, offset);
+    if (word < lowest) continue;
+    has_any = word % alignment == 0 && is_device_address(device, value_at<void*>(bytes, offset));
+    if (!has_any) break;
+  }
+  return has_any;
+}
+
 }  // namespace
 
 std::vector<ParameterReach> reach_of(const KernelInfo& kernel) {
@@ -24,10 +36,14 @@ std::vector<ParameterReach> reach_of(const KernelInfo& kernel) {
     const ArgumentInfo& argument = kernel.arguments[i];
     const ParsedType type = parse_type(argument.type);
     const std::optional<Number> number = element_of(type.base).number;
+    const bool has_wide_integers =
+        number && element_type_of(number) == ElementType::kInteger && number->bytes == sizeof(void*);
     if (argument.type.empty() && argument.kind == ArgumentKind::kPointer) {
       all.push_back({.index = i, .kind = kPointer});
     } else if (type.shape.indirections == 0 || argument.size != sizeof(void*)) {
       if (!number && argument.size >= sizeof(void*)) all.push_back({.index = i, .kind = kValue});
+      if (has_wide_integers)
+        all.push_back({.index = i, .kind = kValue, .can_write = false, .may_hold_addresses = true});
     } else if (type.shape.indirections > 1) {
       const bool ends_in_const = has_token(argument.type.substr(0, argument.type.find('*')), {"const"});
       all.push_back({.index = i,
@@ -36,8 +52,6 @@ std::vector<ParameterReach> reach_of(const KernelInfo& kernel) {
                      .may_lead_to_pointers = !ends_in_const || !number});
     } else {
       const bool is_void = type.shape.scalar == detail::Scalar::kVoid;
-      const bool has_wide_integers =
-          number && element_type_of(number) == ElementType::kInteger && number->bytes == sizeof(void*);
       all.push_back({.index = i,
                      .kind = kPointer,
                      .can_write = !type.points_to_const,
@@ -84,14 +98,15 @@ bool is_device_address(driver::Device& device, void* address) {
   return status == 0 && ordinal >= 0;
 }
 
+bool are_addresses(driver::Device& device, std::string_view bytes) {
+  return are_addresses_from(kLowestAddress, 1, device, bytes);
+}
+
 bool is_table_of_addresses(driver::Device& device, std::string_view bytes) {
-  bool has_any = false;
-  for (std::size_t offset = 0; offset + sizeof(void*) <= bytes.size(); offset += sizeof(void*)) {
-    if (value_at<std::uintptr_t>(bytes, offset) < kLowestAddress) continue;
-    has_any = is_device_address(device, value_at<void*>(bytes, offset));
-    if (!has_any) break;
-  }
-  return has_any;
+  // The heap of a program that is not position-independent lies among indices, so there only what malloc gives counts.
+  const std::uintptr_t entry = getauxval(AT_ENTRY);
+  return are_addresses(device, bytes) ||
+         (entry < kLowestAddress && are_addresses_from(entry, alignof(std::max_align_t), device, bytes));
 }
 
 }  // namespace hipjit

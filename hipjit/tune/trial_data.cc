@@ -147,7 +147,7 @@ void TrialData::will_launch(const detail::Function& kernel, const void* const* v
     const std::string_view bytes(static_cast<const char*>(values[parameter.index]),
                                  kernel.info.arguments[parameter.index].size);
     if (parameter.kind == ParameterReach::Kind::kValue) {
-      follow_words(bytes, reach.names[i]);
+      if (!parameter.may_hold_addresses || are_addresses(driver_, bytes)) follow_words(bytes, reach.names[i]);
     } else if (auto* address = value_at<std::byte*>(bytes, 0)) {
       follow(address, parameter, reach.names[i]);
     }

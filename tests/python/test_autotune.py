@@ -189,6 +189,17 @@ def test_a_table_of_addresses_leads_to_an_argument_or_is_refused(element, has_ot
     assert x[0] == 1
 
 
+def test_an_address_is_found_in_an_integer_and_a_small_array_in_a_table():
+    program = hipjit.Program("""
+        __global__ void by_value(long address, float* x) { *(float*)address += 1; }
+        __global__ void by_table(const long* table, float* x) { *(float*)table[0] += 1; }""")
+    large, small, other = (np.zeros(size, np.float32) for size in (1 << 24, 4, 4))
+    for name, x, address in ("by_value", large, large.ctypes.data), ("by_table", small, np.int64([small.ctypes.data])):
+        with pytest.raises(hipjit.Error, match="a pointer in argument 1"):
+            program.autotune(name, {"way": [1, 2]}, launch=lambda *_: (1, 1))(address, other)
+        assert x[0] == 0
+
+
 def test_a_reference_may_ignore_its_arguments_beside_other_threads(program):
     x = np.float32([1, 2, 3, 4])
     settings = {"launch": one_block, "reference": lambda *_: np.multiply(x, 2, out=x)}
