@@ -91,7 +91,7 @@ TEST_P(TuneData, ThatAKernelRoundsOrIteratesFromGetsNoLargePoison) {
 TEST_P(TuneData, IsFoundBehindAddressesThatAreTypedAsIntegers) {
   const auto add = kernel<void(const std::int64_t*)>(R"(#include <stdint.h>
       __global__ void k(const int64_t* table) { if (table[1] == 4) *reinterpret_cast<float*>(table[0]) += 1; })");
-  const Buffer<float> x(device(), std::vector<float>(1 << 20));
+  const Buffer<float> x(device(), std::vector<float>(4));
   const auto address = reinterpret_cast<std::int64_t>(x.data());
   const Buffer<std::int64_t> table(device(), std::vector<std::int64_t>{address, 4});
   tune({0, 1}, [&](int, const Stream& on) { add.launch({.stream = on}, table.data()); });
