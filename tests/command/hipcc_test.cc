@@ -157,9 +157,12 @@ TEST_F(Hipcc, GivesHipccsCodeForTheClockAGenericTargetAndASourceThatEmbedsItself
 }
 
 TEST_F(Hipcc, GivesWhatTheAssemblerPrints) {
-  const std::string source = write("print.hip", R"(__attribute__((global)) void k() { asm(".print \"hello\""); })");
-  ASSERT_EQ(run(Strings{"hipcc"} + genco + Strings{source, "-o", path("got.co")}), 0) << err();
-  EXPECT_EQ(out(), "hello\n");
+  for (const char* gap : {" ", "\\t"}) {
+    const std::string source =
+        write("print.hip", cat(R"(__attribute__((global)) void k() { asm(".print)", gap, R"(\"hello\""); })"));
+    ASSERT_EQ(run(Strings{"hipcc"} + genco + Strings{source, "-o", path("got.co")}), 0) << err();
+    EXPECT_EQ(out(), "hello\n");
+  }
 }
 
 TEST_F(Hipcc, NamesEachCallersFileInAWarningButLeavesItsTextAlone) {

@@ -39,7 +39,9 @@ HipccResult stand_in_for_hipcc(Engine& engine, const HipccCall& call, const Genc
     // It may read the clock, where hipcc follows TZ, SOURCE_DATE_EPOCH and the times of files.
     if (!answer.entry->is_cacheable) decline("it cannot be cached");
     // LLVM keeps what this directive prints in a buffer of its own until the process ends.
-    if (contains(answer.source_text(), ".print ")) decline("it may have the assembler's .print");
+    for (const std::string_view directive : {".print ", ".print\t", ".print\\", ".print\""}) {
+      if (contains(answer.source_text(), directive)) decline("it may have the assembler's .print");
+    }
     entries.push_back({.id = facts.device_id + query.target.name(), .code = answer.entry->code});
     replace_placeholder(placeholder, command.source, entries.back().code);
     result.log += query.roots.fill_log(answer.entry->log);
