@@ -112,6 +112,12 @@ driver::CaptureId DeviceState::begin_capture(const std::function<driver::Capture
   return id;
 }
 
+bool DeviceState::is_being_captured() {
+  if (const Lock lock(mutex_); !captures_.empty()) return true;
+  const driver::Device::Scope scope(driver);
+  return driver.is_capturing(nullptr);
+}
+
 bool DeviceState::try_keep_until_reset(std::shared_ptr<const void> code) {
   const Lock lock(mutex_);
   if (pinned_.size() >= kMostKeptForSpeed) return pinned_.contains(code);

@@ -34,6 +34,8 @@ class DeviceState {
   // A capture that hipjit began. `begin` starts it, and gives its id.
   driver::CaptureId begin_capture(const std::function<driver::CaptureId()>& begin, std::shared_ptr<GraphState> graph);
   void end_capture(driver::CaptureId id);
+  // Whether waiting for the device would break a capture. The application's own of a non-blocking stream is not seen.
+  bool is_being_captured();
   // Null if the application began the capture. Nothing tells when its graph ends, so then `code` stays until a reset.
   std::shared_ptr<GraphState> graph_for(driver::CaptureId id, std::shared_ptr<const void> code);
   // False if too many are kept already.

@@ -15,14 +15,17 @@ class OwnChoices {
     int rechecks = 0;  // how many requests are still to test whether their data could show a wrong candidate
   };
 
-  // Gives the choice as it was, and uses up one of its rechecks.
-  Kept take(const Digest& program) {
+  Kept find(const Digest& program) {
     const Lock lock(mutex_);
     const auto found = by_program_.find(program);
-    if (found == by_program_.end()) return {};
-    Kept kept = found->second;
-    if (kept.rechecks > 0) --found->second.rechecks;
-    return kept;
+    return found == by_program_.end() ? Kept() : found->second;
+  }
+  // Returns whether it was the choice's last.
+  bool use_recheck(const EntryPtr& choice) {
+    const Lock lock(mutex_);
+    const auto found = by_program_.find(choice->program);
+    if (found == by_program_.end() || found->second.choice != choice || found->second.rechecks == 0) return false;
+    return --found->second.rechecks == 0;
   }
   void keep(const Kept& kept) {
     const Lock lock(mutex_);

@@ -53,17 +53,21 @@ class Search : public CandidateTrials {
     return result(extent);
   }
 
-  bool any_changes_outputs(const std::vector<std::size_t>& numbers) {
-    bool changes = false;
+  Recheck recheck(const std::vector<std::size_t>& numbers) {
+    Recheck found = Recheck::kCannotRun;
     restoring_data([&] {
       prepare(numbers);
       const DeviceLease lease(job_.device, engine_.folder, engine_.log);
+      // With the lease, no capture is another tuning's.
+      if (detail::DeviceState::of(job_.device).is_being_captured()) return;
       job_.device.synchronize();
       for (Candidate& each : wave_) take_turn(each, [&] { run_first(each); });
+      bool changes = false;
       for (Candidate& each : wave_)
         take_turn(each, [&] { changes |= !check_.run(each.trial, each.footprint).empty(); });
+      found = changes ? Recheck::kChanged : Recheck::kUnchanged;
     });
-    return changes;
+    return found;
   }
 
   std::size_t prepare(const std::vector<std::size_t>& numbers) override {
@@ -324,8 +328,8 @@ SearchResult search(Engine& engine, const TuneJob& job, std::vector<std::size_t>
   return Search(engine, job, std::move(note_source)).run(std::move(first));
 }
 
-bool any_changes_outputs(Engine& engine, const TuneJob& job, const std::vector<std::size_t>& numbers) {
-  return Search(engine, job, [](const Provenance&) {}).any_changes_outputs(numbers);
+Recheck recheck_with(Engine& engine, const TuneJob& job, const std::vector<std::size_t>& numbers) {
+  return Search(engine, job, [](const Provenance&) {}).recheck(numbers);
 }
 
 }  // namespace hipjit

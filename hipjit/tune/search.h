@@ -18,7 +18,10 @@ struct SearchResult {
 SearchResult search(Engine& engine, const TuneJob& job, std::vector<std::size_t> first,
                     Candidates::SourceSink note_source);
 
-// Runs each of these candidates on the caller's data, which is restored. Returns whether any changes its outputs.
-bool any_changes_outputs(Engine& engine, const TuneJob& job, const std::vector<std::size_t>& numbers);
+// Whether any candidate has changed its outputs.
+enum class Recheck : std::uint8_t { kChanged, kUnchanged, kCannotRun };
+
+// Runs each of these candidates on the caller's data, which is restored. None can run during a capture.
+Recheck recheck_with(Engine& engine, const TuneJob& job, const std::vector<std::size_t>& numbers);
 
 }  // namespace hipjit

@@ -27,11 +27,11 @@ class Tuner {
 
   // Null if tuning is off, nothing is stored, and the job has a start.
   EntryPtr get(OwnChoices& of_jit) {
-    const auto [own, rechecks] = of_program_.take(request_.query.program);
+    const auto [own, rechecks] = of_program_.find(request_.query.program);
     if (own && is_careful_enough(*own, request_.query)) {
       if (rechecks == 0) return own;
-      if (!can_now_be_checked(*own)) {
-        is_provisional_ = rechecks > 1;
+      if (const Recheck found = recheck(*own); found != Recheck::kChanged) {
+        is_provisional_ = found == Recheck::kCannotRun || !of_program_.use_recheck(own);
         if (!is_provisional_) warn_of_last_recheck(*own);
         return own;
       }
@@ -45,18 +45,18 @@ class Tuner {
   [[nodiscard]] bool is_provisional() const { return is_provisional_; }
 
  private:
-  // Whether this choice was made on data that no candidate changed, and this request's data is changed. The winner may
-  // be a wrong candidate that does nothing, so others run too.
-  bool can_now_be_checked(const Entry& own) {
-    if (DeviceLease::is_held_by_this_thread()) return false;
+  // For a choice that was made on data that no candidate changed. The winner may be a wrong candidate that does
+  // nothing, so others run too.
+  Recheck recheck(const Entry& own) {
+    if (DeviceLease::is_held_by_this_thread()) return Recheck::kCannotRun;
     const StoredChoice stored = choice_in(own);
     const std::set numbers{number_of(stored.axes, stored.best), number_of(stored.axes, stored.slowest),
                            number_of(stored.axes, stored.runner_up.value_or(stored.best))};
     try {
-      return any_changes_outputs(engine_, job_, {numbers.begin(), numbers.end()});
+      return recheck_with(engine_, job_, {numbers.begin(), numbers.end()});
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kUnsupported) throw;
-      return false;  // nothing can run now, as while a graph is being captured
+      return Recheck::kCannotRun;  // as while a graph is being captured
     }
   }
 
@@ -99,7 +99,7 @@ class Tuner {
 
   EntryPtr tune_again(OwnChoices& of_jit) {
     find_compiler();
-    EntryPtr entry = of_jit.take(request_.query.program).choice;
+    EntryPtr entry = of_jit.find(request_.query.program).choice;
     if (entry && answers(*entry, request_.query, engine_.digests)) return entry;
     refuse_inside_trial();
     entry = tune();

@@ -198,6 +198,29 @@ TEST_P(Captures, OfTheApplicationHoldWhileWeAllocateLoadAndFree) {
   device().reset();
 }
 
+TEST_P(Captures, HoldWhileAChoiceThatWasMadeOnZerosIsAskedFor) {
+  const Program twice = program("__global__ void k(float* x) { *x *= 2; }");
+  const auto kernel = twice.kernel<void(float*)>(device(), "k");
+  const Buffer<float> x(device(), std::vector{0.0F});
+  const auto tune_and_launch = [&](StreamRef stream) {
+    twice.tune(device(), "zeros", {{"way", {0, 1}}}, [&](const Choice&) -> Trial {
+      return [&](const Stream& on) { kernel.launch({.stream = on}, x.data()); };
+    });
+    kernel.launch({.stream = stream}, x.data());
+  };
+  const Stream stream(device());
+  tune_and_launch(stream);
+  EXPECT_THAT(take_log(), ElementsAre(HasSubstr("no candidate changed")));
+  EXPECT_EQ(Graph::capture(stream, [&] { tune_and_launch(stream); }).kernels().size(), 1);
+  const auto many_times = [&](void* captured) {
+    for (int i = 0; i < 300; ++i) tune_and_launch(captured);
+  };
+  if (!is_on("host")) {
+    EXPECT_EQ(in_applications_capture(0, many_times), 0);
+  }
+  EXPECT_THAT(take_log(), IsEmpty()) << "no recheck is used up";
+}
+
 TEST_P(Captures, OfTheApplicationHoldWhileModulesAreUnloaded) {
   if (!is_on("hip")) SKIP_AS_INAPPLICABLE("only HIP has a wait that breaks no capture");
   const Binary binary = program(cat("__device__ char big[", ballast(), "];")).compile(device().target());
