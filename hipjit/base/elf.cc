@@ -66,6 +66,20 @@ std::string_view Elf::contents(const ElfSymbol& symbol) const {
   return slice(home.bytes, symbol.raw.st_value - home.header.sh_addr, symbol.raw.st_size);
 }
 
+bool Elf::is_relocated(const ElfSymbol& symbol) const {
+  for (const ElfSection& each : sections_) {
+    const Elf64_Shdr& header = each.header;
+    if (header.sh_type != SHT_RELA && header.sh_type != SHT_REL) continue;
+    // Dynamic relocations name no section, and give addresses. The others give offsets in the section that they name.
+    if (header.sh_info != 0 && header.sh_info != symbol.raw.st_shndx) continue;
+    const std::size_t step = header.sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
+    for (std::size_t at = 0; at + step <= each.bytes.size(); at += step) {
+      if (value_at<Elf64_Rel>(each.bytes, at).r_offset - symbol.raw.st_value < symbol.raw.st_size) return true;
+    }
+  }
+  return false;
+}
+
 std::string_view Elf::note(std::string_view owner, std::uint32_t type) const {
   for (const ElfSection& each : sections_) {
     if (each.header.sh_type != SHT_NOTE) continue;

@@ -38,6 +38,8 @@ class Elf {
   [[nodiscard]] std::vector<ElfSymbol> symbols() const;
   // The bytes that a symbol of a linked file stands for.
   [[nodiscard]] std::string_view contents(const ElfSymbol& symbol) const;
+  // Whether the loader changes any of those bytes.
+  [[nodiscard]] bool is_relocated(const ElfSymbol& symbol) const;
   [[nodiscard]] std::string_view note(std::string_view owner, std::uint32_t type) const;
   // The strings of the dynamic section's entries with this tag, such as DT_NEEDED.
   [[nodiscard]] std::vector<std::string_view> dynamic_strings(std::int64_t tag) const;

@@ -3,6 +3,7 @@
 #include "hipjit/artifact/entry.h"
 #include "hipjit/artifact/foreign.h"
 #include "hipjit/base/elf.h"
+#include "hipjit/base/text.h"
 #include "hipjit/code/names.h"
 #include "hipjit/code/targets.h"
 #include "hipjit/error.h"
@@ -55,23 +56,28 @@ void* detail::LoadedModule::native() const {
   return owner.loaded_->get();
 }
 
-std::vector<MemoryRange> detail::LoadedModule::writable_variables() const {
-  std::vector<MemoryRange> variables;
+std::vector<detail::ModuleVariable> detail::LoadedModule::variables() const {
+  std::vector<ModuleVariable> variables;
   if (!has_variables(entry_of(binary))) return variables;
   driver::Device& on = device.driver;
   const driver::Device::Scope scope(on);
   const Elf elf(entry_of(binary).code);
   for (const ElfSymbol& symbol : elf.symbols()) {
     const ElfSection& home = elf.section(symbol.raw.st_shndx);
-    if ((home.header.sh_flags & SHF_WRITE) == 0 || (home.header.sh_flags & SHF_TLS) != 0 || symbol.raw.st_size == 0 ||
-        home.name.starts_with(".data.rel.ro")) {
+    if ((home.header.sh_flags & (SHF_TLS | SHF_EXECINSTR)) != 0 || symbol.raw.st_size == 0 ||
+        symbol.name.ends_with(".kd") || home.name.starts_with(".data.rel.ro")) {
       continue;
     }
     void* data = nullptr;
     std::size_t bytes = 0;
-    const int status = on.api.get_variable(&data, &bytes, native(), std::string(symbol.name).c_str());
-    if (status == 0) variables.emplace_back(data, bytes, ElementType::kOther);
-    if (status != 0) on.forget_error(status);
+    if (const int status = on.api.get_variable(&data, &bytes, native(), std::string(symbol.name).c_str())) {
+      on.forget_error(status);
+      continue;
+    }
+    variables.push_back({.name = demangle(std::string(symbol.name)).name,
+                         .range = {data, bytes, ElementType::kOther},
+                         .is_writable = (home.header.sh_flags & SHF_WRITE) != 0,
+                         .is_relocated = contains(symbol.name, "__hip") || elf.is_relocated(symbol)});
   }
   return variables;
 }

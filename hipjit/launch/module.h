@@ -9,6 +9,15 @@
 
 namespace hipjit::detail {
 
+// A __device__ or __constant__ variable.
+struct ModuleVariable {
+  std::string name;
+  MemoryRange range;
+  bool is_writable;  // by a kernel
+  // The loader or the runtime puts addresses there, as of functions and string literals.
+  bool is_relocated;
+};
+
 // Thread-safe.
 class LoadedModule {
  public:
@@ -26,8 +35,8 @@ class LoadedModule {
 
   // Loads it again after a reset.
   [[nodiscard]] void* native() const;
-  // The __device__ variables whose addresses the runtime gives.
-  [[nodiscard]] std::vector<MemoryRange> writable_variables() const;
+  // Those whose addresses the runtime gives.
+  [[nodiscard]] std::vector<ModuleVariable> variables() const;
 
   // Null if this one loads the code itself.
   [[nodiscard]] const std::shared_ptr<const LoadedModule>& loader() const { return loader_; }

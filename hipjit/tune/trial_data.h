@@ -4,7 +4,9 @@
 
 #include <map>
 #include <set>
+#include <tuple>
 
+#include "hipjit/base/digest.h"
 #include "hipjit/base/text.h"
 #include "hipjit/launch/launch_observer.h"
 #include "hipjit/tune.h"
@@ -13,12 +15,16 @@
 
 namespace hipjit {
 
+// The beginning and the size of some memory, and how it is searched for pointers.
+using SearchedRange = std::tuple<void*, std::size_t, PointerSearch>;
+
 // What one candidate has been seen to do.
 struct Footprint {
   std::vector<RegionPtr> regions{};
   // Arrays that each run makes and frees, by their place among a run's writes and their size. They are not saved.
   std::set<std::pair<std::size_t, std::size_t>> temporaries{};
-  std::set<std::pair<const std::byte*, std::size_t>> searched_for_pointers{};
+  std::map<SearchedRange, Digest> searched{};  // each with a digest of its first part
+  bool has_run = false;
   bool can_be_replayed = true;  // by a graph
   bool writes_unknown_memory = false;
 };
@@ -54,7 +60,10 @@ class TrialData : private LaunchObserver {
   void restore();
   void hold_regions();
   void follow(std::byte* address, const ParameterReach& how, const std::string& name);
-  void follow_words(std::string_view bytes, const std::string& name);
+  [[nodiscard]] SearchedRange as_untyped(const KnownMemory& memory) const;
+  void search(const SearchedRange& range, const std::string& name);
+  bool follow_words(std::string_view bytes, PointerSearch which, const std::string& name);
+  [[nodiscard]] bool is_scratch(const std::byte* address);
   [[nodiscard]] std::vector<KnownMemory> extents_at(const std::byte* address);
   [[nodiscard]] RegionPtr region_at(const std::byte* address);
   [[nodiscard]] bool is_alive(const RegionPtr& region) const;
@@ -65,7 +74,7 @@ class TrialData : private LaunchObserver {
 
   struct KernelReach {
     std::vector<ParameterReach> parameters;
-    std::vector<MemoryRange> variables;
+    std::vector<detail::ModuleVariable> variables;
     Strings names;  // of the parameters
   };
   const KernelReach& reach_of_kernel(const detail::Function& kernel);
@@ -90,6 +99,7 @@ class TrialData : private LaunchObserver {
   LaunchObserver* outer_ = nullptr;
   void* timed_stream_ = nullptr;
   std::vector<KnownMemory> passed_;
+  std::map<SearchedRange, std::string> to_search_;  // what pointers have led to, with their names
   std::size_t writes_ = 0;
   std::map<RegionPtr, std::pair<std::size_t, std::size_t>> new_in_run_;  // as in Footprint::temporaries
 };

@@ -1,73 +1,13 @@
 // Tuning keeps the caller's data, and lets no wrong candidate win.
-#include <cmath>
+#include "tests/launch/tune_data.h"
 
-#include "tests/launch/backends.h"
+#include <cmath>
 
 namespace hipjit::test {
 namespace {
 
-class TuneData : public Backend {
- protected:
-  using Launch = std::function<void(int way, const Stream&)>;
-
-  // Only right candidates may win, so no test depends on a timing.
-  int tune(const std::vector<int>& ways, const Launch& launch, const TuneOptions& options = {}) {
-    const auto prepare = [&](const Choice& choice) -> Trial {
-      return [&, way = choice["way"]](const Stream& on) { launch(way, on); };
-    };
-    return program("").tune(device(), cat(++tunings_), {{"way", ways}}, prepare, options)["way"];
-  }
-  template <class Signature>
-  Kernel<Signature> kernel(const std::string& text) {
-    return program(text).template kernel<Signature>(device(), "k");
-  }
-  // y = x + error in the first `n` elements.
-  auto copier() {
-    return kernel<void(const float*, float*, int, float)>(
-        "__global__ void k(const float* x, float* y, int n, float error) { if (threadIdx.x < n) y[threadIdx.x] = "
-        "x[threadIdx.x] + error; }");
-  }
-
-  const std::vector<float> values{1, 2, 3, 4};
-
- private:
-  int tunings_ = 0;
-};
+class TuneData : public TuningFixture {};
 HIPJIT_ON_EACH_BACKEND(TuneData);
-
-TEST_P(TuneData, IsAsItWasHoweverTheKernelReachesIt) {
-  struct Arguments {
-    long n;
-    float* p;
-  };
-  const Module module = program(R"(
-      struct Arguments { long n; float* p; };
-      __device__ int launches;
-      __global__ void k(float* a, Arguments b, float* const* c) { *a *= 2; *b.p *= 2; *c[0] *= 2; ++launches; })")
-                            .module(device());
-  const auto twice = module.kernel<void(float*, Arguments, float* const*)>("k");
-  const Buffer<float> a(device(), values), b(device(), values), c(device(), values), filled(device(), values);
-  const Buffer<float*> table(device(), std::vector{c.data()});
-  int runs = 0;
-  int last_run = 0;
-  const Launch launch = [&](int, const Stream& on) {
-    filled.fill(9, on);
-    twice.launch({.stream = on}, a.data() + 1, {1, b.data()}, table.data());
-    if (++runs == last_run) throw std::domain_error("mine");
-  };
-  const auto expect_all_as_it_was = [&] {
-    for (const Buffer<float>& each : {a, b, c, filled}) EXPECT_EQ(each.download(), values);
-    EXPECT_THAT(module.variable<int>("launches").download(), ElementsAre(0));
-  };
-  tune({0, 1}, launch);
-  expect_all_as_it_was();
-  for (const int run : {1, 2, 7}) {
-    runs = 0;
-    last_run = run;
-    EXPECT_THROW(tune({0, 1}, launch), std::domain_error);
-    expect_all_as_it_was();
-  }
-}
 
 TEST_P(TuneData, ThatAKernelRoundsOrIteratesFromGetsNoLargePoison) {
   const auto look_up = kernel<void(float*, int*)>(R"(__global__ void k(float* x, int* is_out_of_range) {
@@ -86,16 +26,6 @@ TEST_P(TuneData, ThatAKernelRoundsOrIteratesFromGetsNoLargePoison) {
   tune({0, 1}, launch, {.scratch = {{flag.data(), 1}}});
   tune({0, 1}, launch, {.scratch = {{flag.data(), 1}}, .reference = reference});
   EXPECT_THAT(flag.download(), ElementsAre(0));
-}
-
-TEST_P(TuneData, IsFoundBehindAddressesThatAreTypedAsIntegers) {
-  const auto add = kernel<void(const std::int64_t*)>(R"(#include <stdint.h>
-      __global__ void k(const int64_t* table) { if (table[1] == 4) *reinterpret_cast<float*>(table[0]) += 1; })");
-  const Buffer<float> x(device(), std::vector<float>(4));
-  const auto address = reinterpret_cast<std::int64_t>(x.data());
-  const Buffer<std::int64_t> table(device(), std::vector<std::int64_t>{address, 4});
-  tune({0, 1}, [&](int, const Stream& on) { add.launch({.stream = on}, table.data()); });
-  EXPECT_EQ(x.download()[0], 0);
 }
 
 TEST_P(TuneData, ThatNoCandidateChangesDecidesOnlyUntilARequestHasDataThatShowsFaults) {
@@ -136,47 +66,6 @@ TEST_P(TuneData, IsTheSameForEveryRunOfAKernelThatAppends) {
        {.scratch = {most}});
   EXPECT_THAT(count.download(), ElementsAre(0));
   EXPECT_THAT(most.download(), ElementsAre(1));
-}
-
-TEST_P(TuneData, OfUnknownExtentIsNotWrittenUnlessItIsListedOrReset) {
-  struct Wrapped {
-    float* p;
-    int n;
-  };
-  const Program both = program(
-      "struct Wrapped { float* p; int n; }; __global__ void k(float* p) { *p += 1; } __global__ void wrapped(Wrapped "
-      "w) { *w.p += 1; }");
-  const auto add = both.kernel<void(float*)>(device(), "k");
-  float on_host = 0;
-  float* raw = &on_host;
-  if (!is_on("host")) {
-    ASSERT_EQ(call("hipMalloc", "cuMemAlloc_v2", &raw, sizeof(float)), 0);
-  }
-  const auto view = [&] { return Buffer<float>::borrow(device(), raw, 1); };
-  view().fill(5);
-  const Launch launch = [&](int, const Stream& on) { add.launch({.stream = on}, raw); };
-  EXPECT_THAT(FAILURE(kInvalidArgument, tune({0}, launch)),
-              AllOf(HasSubstr("argument 1 of kernel k"), HasSubstr("outputs"), HasSubstr("reset")));
-  const auto wrapped = both.kernel<void(Wrapped)>(device(), "wrapped");
-  EXPECT_THAT(
-      FAILURE(kInvalidArgument, tune({0}, [&](int, const Stream& on) { wrapped.launch({.stream = on}, {raw, 1}); })),
-      HasSubstr("a pointer in argument 1"));
-  EXPECT_THAT(FAILURE(kInvalidArgument, tune({0}, [&](int, const Stream&) { static_cast<void>(add.native()); })),
-              HasSubstr("by its handle"));
-  tune({0, 1}, launch, {.outputs = {{raw, 1}}});
-  tune({0, 1}, [&](int, const Stream& on) { add.launch({.stream = on}, view().data()); }, {.outputs = {{raw, 1}}});
-  EXPECT_THAT(view().download(), ElementsAre(5));
-
-  const auto fails = [&](int way, const Stream& on) {
-    launch(way, on);
-    throw std::domain_error("mine");
-  };
-  EXPECT_THROW(tune({0}, fails, {.reset = [&](const Stream& on) { view().fill(7, on); }}), std::domain_error);
-  EXPECT_THAT(view().download(), ElementsAre(7));
-  take_log();
-  if (!is_on("host")) {
-    EXPECT_EQ(call("hipFree", "cuMemFree_v2", raw), 0);
-  }
 }
 
 TEST_P(TuneData, ThatATrialMakesForItselfIsLeftAlone) {
