@@ -1,6 +1,7 @@
-"""Copies of a call's outputs, so that tuning leaves alone an array of which other threads may use other parts."""
+"""Copies of a call's outputs, for tuning where saving and restoring the arrays would not keep the caller's data."""
 
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from hipjit._libraries import owned_memory, strided
 
 # A copy lies at the same distance from such a boundary, since a candidate's speed or fitness may depend on that.
 _ALIGNMENT = 256
+# The library would keep the memory of a larger copy, such as that of a whole KV cache, in its pool.
+_MOST_BYTES_BEHIND_VIEW = 1 << 30
 
 
 @dataclass
@@ -76,20 +79,31 @@ def with_outputs_copied(
 ) -> tuple[object, ...]:
     """The arguments, with a copy for each array that is written and for all that share its memory.
 
+    Nothing is copied unless other threads could use the outputs, or one is a view, beyond which the kernel may write.
     An array stays itself if it shares its memory with `scratch`, or if PyTorch, CuPy or numpy does not own that.
     """
-    arrays = [each.array if isinstance(each, strided) else each for each in arguments]
+    arrays: list[Any] = [each.array if isinstance(each, strided) else each for each in arguments]
     allocations = [_Allocation.of(each) for each in arrays]
     kept = [each for each in map(_Allocation.of, scratch) if each]
+    outputs = {
+        index: allocation
+        for index, allocation in enumerate(allocations)
+        if index in written and allocation and allocation.holds(arrays[index])
+        if not any(each.holds(arrays[index]) for each in kept)
+    }
+    has_threads = threading.active_count() > 1
+    if not has_threads:
+        outputs = {index: each for index, each in outputs.items() if len(each.bytes) <= _MOST_BYTES_BEHIND_VIEW}
+        if all(arrays[index].nbytes == len(each.bytes) for index, each in outputs.items()):
+            return tuple(arguments)
     result = list(arguments)
-    for index, allocation in enumerate(allocations):
-        if index not in written or allocation is None or result[index] is not arguments[index]:
-            continue
-        if not allocation.holds(arrays[index]) or any(each.holds(arrays[index]) for each in kept):
+    for index, allocation in outputs.items():
+        if result[index] is not arguments[index]:
             continue
         if len(allocation.bytes) > free_bytes() // 2:
             message = f"argument {index + 1} is too large to copy, so no other thread may use it while it is tuned on"
-            warnings.warn(message, RuntimeWarning, stacklevel=1)
+            if has_threads:
+                warnings.warn(message, RuntimeWarning, stacklevel=1)
             continue
         copy = allocation.copied()
         for other, array in enumerate(arrays):

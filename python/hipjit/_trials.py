@@ -38,8 +38,7 @@ class Trials:
         self._arguments, self._plain = arguments, plain
         scratch = [] if tuned._scratch is None else tuned._scratch(*plain)
         self._scratch = list(scratch) if isinstance(scratch, list | tuple) else [scratch]
-        # Trials disturb and restore whole arrays. With no other thread to see that, the memory for copies is saved.
-        self._needs_copies = threading.active_count() > 1
+        self._needs_copies = True
         self._copying = threading.Lock()
         self._written: tuple[int, ...] = ()
         self._refusals: list[ArgumentError] = []
