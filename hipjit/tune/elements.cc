@@ -88,15 +88,15 @@ void for_each_difference(std::size_t element, std::string_view a, std::string_vi
 // The words of 32 bits that another may lead to, if they are indices in a list, a tree or a forest of sets.
 std::vector<bool> linked_words(std::string_view bytes) {
   constexpr std::size_t kMostWordsInNode = 8;
+  constexpr std::size_t kFewestNodes = 3;  // one or two words are a sum, a count or a flag
   const std::size_t count = bytes.size() / 4;
   const auto word = [&](std::size_t i) -> std::size_t { return value_at<std::uint32_t>(bytes, i * 4); };
-  std::optional<std::size_t> highest;
+  std::size_t fewest_nodes = kFewestNodes;
   for (std::size_t i = 0; i < count; ++i) {
-    if (word(i) < count) highest = std::max(highest.value_or(0), word(i));
+    if (word(i) < count) fewest_nodes = std::max(fewest_nodes, word(i));
   }
   std::vector<bool> linked(count);
-  for (std::size_t size = 1; highest && size <= kMostWordsInNode && size * std::max<std::size_t>(*highest, 1) <= count;
-       ++size) {
+  for (std::size_t size = 1; size <= std::min(kMostWordsInNode, count / fewest_nodes); ++size) {
     const auto mark = [&](std::size_t node) {
       for (std::size_t i = node * size; i < std::min((node + 1) * size, count); ++i) linked[i] = true;
     };
