@@ -47,8 +47,9 @@ def test_a_size_is_not_taken_for_an_address_in_the_interpreter():
 def test_an_address_in_a_variable_leads_to_an_argument_or_is_refused():
     program = hipjit.Program("__constant__ float* total; __global__ void k(float* x) { *total += 1; }")
     x = np.zeros(8, np.float32)
-    program.module("host").variable("total").write(np.uint64(x.ctypes.data).tobytes())
-    kernel = program.module("host").kernel("k")
+    module = program.module(device="host")
+    module.variable("total").write(np.uint64(x.ctypes.data).tobytes())
+    kernel = module.kernel("k")
 
     def tune_on(array):
         program.tune("total", {"n": [1, 2]}, lambda _: lambda: kernel(1, 1, array), device="host")
