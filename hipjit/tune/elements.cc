@@ -85,41 +85,6 @@ void for_each_difference(std::size_t element, std::string_view a, std::string_vi
   }
 }
 
-// The words of 32 bits that another may lead to, if they are indices in a list, a tree or a forest of sets.
-std::vector<bool> linked_words(std::string_view bytes) {
-  constexpr std::size_t kMostWordsInNode = 8;
-  constexpr std::size_t kFewestNodes = 3;  // one or two words are a sum, a count or a flag
-  const std::size_t count = bytes.size() / 4;
-  const auto word = [&](std::size_t i) -> std::size_t { return value_at<std::uint32_t>(bytes, i * 4); };
-  std::size_t fewest_nodes = kFewestNodes;
-  for (std::size_t i = 0; i < count; ++i) {
-    if (word(i) < count) fewest_nodes = std::max(fewest_nodes, word(i));
-  }
-  std::vector<bool> linked(count);
-  for (std::size_t size = 1; size <= std::min(kMostWordsInNode, count / fewest_nodes); ++size) {
-    const auto mark = [&](std::size_t node) {
-      for (std::size_t i = node * size; i < std::min((node + 1) * size, count); ++i) linked[i] = true;
-    };
-    mark(0);
-    for (std::size_t i = 0; i < count; ++i) {
-      if (word(i) < count && word(i) != i / size) mark(word(i));
-    }
-  }
-  return linked;
-}
-
-// A node to which none leads now leads to the first, so every chain of indices still ends.
-std::string with_unlinked_words_zeroed(std::string_view bytes) {
-  const std::vector<bool> linked = linked_words(bytes);
-  std::string changed(bytes);
-  for (std::size_t offset = 0; offset < bytes.size(); offset += 4) {
-    const std::string_view word = bytes.substr(offset, 4);
-    const bool is_minus_one = word.find_first_not_of('\xff') == std::string_view::npos;  // it often stands for "none"
-    if (!is_minus_one && (word.size() < 4 || !linked[offset / 4])) std::memset(&changed[offset], 0, word.size());
-  }
-  return changed;
-}
-
 }  // namespace
 
 bool is_float(ElementType type) { return format_of(type).fraction_bits > 0; }
@@ -170,15 +135,19 @@ std::optional<std::string> first_difference(ElementType type, std::string_view a
 }
 
 std::string nudged(ElementType type, std::string_view bytes) {
-  if (!is_float(type)) return with_unlinked_words_zeroed(bytes);
   const ElementFormat format = format_of(type);
   const int exponent_bits = std::min(static_cast<int>(format.bytes) * 8 - 1 - format.fraction_bits, 7);
   const int highest_bits = 0x80 - (0x80 >> exponent_bits);
   std::string changed(bytes);
   for (std::size_t offset = 0; offset + format.bytes <= bytes.size(); offset += format.bytes) {
-    // Only an infinity or a NaN has all the exponent's bits set in its highest byte, but for a few huge numbers.
-    if ((bytes[offset + format.bytes - 1] & highest_bits) != highest_bits)
-      changed[offset] = static_cast<char>(static_cast<unsigned char>(bytes[offset]) ^ 1U);
+    const auto lowest = static_cast<unsigned char>(bytes[offset]);
+    if (format.fraction_bits > 0) {
+      // Only an infinity or a NaN has all the exponent's bits set in its highest byte, but for a few huge numbers.
+      if ((bytes[offset + format.bytes - 1] & highest_bits) != highest_bits)
+        changed[offset] = static_cast<char>(lowest ^ 1U);
+    } else if (lowest != 0xff) {  // -1 often stands for "none"
+      changed[offset] = static_cast<char>(lowest & (lowest - 1U));
+    }
   }
   return changed;
 }

@@ -26,7 +26,7 @@ std::optional<std::string> first_difference(ElementType type, std::string_view a
                                             const Tolerance& tolerance, double typical);
 
 // Changes the elements so little that a kernel which reads them comes to no harm: a finite float in its last bit, and
-// an integer to zero, unless another may be its index.
+// an integer towards zero.
 std::string nudged(ElementType type, std::string_view bytes);
 
 // Whether the two differ in no more than the signs of zeros.

@@ -64,10 +64,11 @@ void OutputCheck::probe(const Trial& trial, const Footprint& footprint) {
   bool writes = !outputs.empty();
   for (const RegionPtr& region : regions) {
     const ElementType type = region->memory.range.type;
-    // Integers may be indices or lengths. So they are nudged only where nothing else can be the output.
-    if (is_float(type) || (type == ElementType::kInteger && footprint.regions.size() == 1 && outputs.empty())) {
-      writes |= probe_region(trial, footprint, region, outputs);
-    }
+    // Integers may be links, keys or lengths, and other values there can hang or crash a right kernel. So only a single
+    // one is nudged, where nothing else can be the output.
+    const bool is_lone_integer = type == ElementType::kInteger && region->memory.range.bytes <= sizeof(std::uint64_t) &&
+                                 footprint.regions.size() == 1 && outputs.empty();
+    if (is_float(type) || is_lone_integer) writes |= probe_region(trial, footprint, region, outputs);
   }
   if (writes) ++probed_;
 }
@@ -164,6 +165,13 @@ bool OutputCheck::only_lacks_results_of(const Outputs& actual, const Outputs& ot
   return !actual.empty() && std::ranges::all_of(actual, only_lacks);
 }
 
+// Candidates that change nothing are wrong if the output is one to overwrite. If it is updated, they may be right.
+bool OutputCheck::may_spoil_converged_data(const Group& writers) const {
+  const auto idle = std::ranges::find_if(groups_, &Group::writes_nothing);
+  return idle != groups_.end() && idle->members.size() > writers.members.size() &&
+         std::ranges::any_of(writers.outputs, [](const ChangedRegion& each) { return each.region->poisoned.empty(); });
+}
+
 std::size_t OutputCheck::join_group(std::string candidate, Outputs outputs, bool is_judged) {
   const bool has_no_outputs = outputs.empty();
   const auto agrees = [&](const Group& group) {
@@ -215,9 +223,12 @@ std::size_t OutputCheck::choose_group(std::string_view id, const Log& log) const
     others += cat("\n  ", names(group), why ? ": " + *why : "");
   }
   if (groups_.size() > kMostNamed) others += "\n  and more";
-  if (leading.size() > 1 || is_outdone) {
-    throw_invalid(cat("cannot tune ", quote(id), ": the candidates' results differ, and ",
-                      is_outdone ? "most lack results that others give" : "no group that agrees is the largest",
+  std::string_view doubt;
+  if (leading.size() > 1) doubt = "no group that agrees is the largest";
+  if (is_outdone) doubt = "most lack results that others give";
+  if (may_spoil_converged_data(chosen)) doubt = "most change nothing";
+  if (!doubt.empty()) {
+    throw_invalid(cat("cannot tune ", quote(id), ": the candidates' results differ, and ", doubt,
                       ". Give a check or a reference, or list in scratch a workspace whose contents no later launch "
                       "needs. These differ from ",
                       names(chosen), ":", others));

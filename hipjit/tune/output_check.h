@@ -46,7 +46,8 @@ class OutputCheck {
   // The largest groups that write anything, or else the one that does not.
   [[nodiscard]] std::vector<std::size_t> leading_groups() const;
   [[nodiscard]] bool writes_nothing(std::size_t group) const { return groups_[group].writes_nothing; }
-  // The one that leads. It warns of the others, and throws kInvalidArgument if several lead.
+  // The one that leads. It warns of the others, and throws kInvalidArgument if the vote
+  // leaves a doubt.
   [[nodiscard]] std::size_t choose_group(std::string_view id, const Log& log) const;
 
  private:
@@ -68,6 +69,7 @@ class OutputCheck {
   [[nodiscard]] std::optional<std::string> difference_in(const Region& region, std::string_view actual,
                                                          std::string_view expected, double typical) const;
   [[nodiscard]] bool only_lacks_results_of(const Outputs& actual, const Outputs& other) const;
+  [[nodiscard]] bool may_spoil_converged_data(const Group& writers) const;
 
   TrialData& data_;
   const Stream& stream_;

@@ -22,8 +22,8 @@ std::uintptr_t end_of_executable() {
   static const std::uintptr_t kEnd = [] {
     std::uintptr_t end = getauxval(AT_ENTRY);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel gives it
-    for (const Elf64_Phdr& each :
-         std::span(reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)))
+    const auto* segments = reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR));
+    for (const Elf64_Phdr& each : std::span(segments, getauxval(AT_PHNUM)))
       end = std::max<std::uintptr_t>(end, each.p_vaddr + each.p_memsz);
     return end;
   }();

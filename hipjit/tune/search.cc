@@ -108,6 +108,7 @@ class Search : public CandidateTrials {
       keep_within(group, kClearlySlower, kLaunchNoise);
     }
     data_.drop_copies();
+    refuse_idle_reference();
   }
 
   [[nodiscard]] std::vector<Result> results() const override {
@@ -188,13 +189,17 @@ class Search : public CandidateTrials {
     for (const ChangedRegion& each : *expected_) each.region->is_shared = true;
   }
 
+  // A reference that changes nothing may be right, as on converged data, but only if most candidates do likewise.
+  void refuse_idle_reference() const {
+    if (changing_unlike_reference_.empty() || changing_unlike_reference_.size() < timed_.size()) return;
+    throw_invalid(cat("cannot tune ", quote(job_.id), ": the reference changes none of the memory that ",
+                      candidates_.describe(changing_unlike_reference_[0]),
+                      " changes; it must store its result where the candidates do, and the inputs must be real"));
+  }
+
   Outputs check_and_time(Candidate& candidate) {
     Outputs outputs = check_.run(candidate.trial, candidate.footprint);
-    if (expected_ && expected_->empty() && !outputs.empty()) {
-      throw_invalid(cat("cannot tune ", quote(job_.id), ": the reference changes none of the memory that ",
-                        candidates_.describe(candidate.number),
-                        " changes; it must store its result where the candidates do, and the inputs must be real"));
-    }
+    if (expected_ && expected_->empty() && !outputs.empty()) changing_unlike_reference_.push_back(candidate.number);
     if (const auto difference = expected_ ? check_.difference(outputs, *expected_) : std::nullopt) {
       candidates_.rule_out(candidate, "it differs from the reference: " + *difference);
     } else if (options_.check && !options_.check(candidates_.choice_of(candidate.number))) {
@@ -284,6 +289,8 @@ class Search : public CandidateTrials {
     for (const RegionPtr& region : winner.footprint.regions) {
       if (is_output(region)) output_bytes += region->memory.range.bytes;
     }
+    const bool may_check_other_memory = options_.check && (winner.footprint.writes_unknown_memory ||
+                                                           !std::ranges::all_of(winner.footprint.regions, is_output));
     return {.choice = {.id = std::string(job_.id),
                        .device = job_.device.name(),
                        .axes = job_.space.names(),
@@ -297,7 +304,7 @@ class Search : public CandidateTrials {
                        .method = method},
             .winners_requests = std::move(winner.code.deferred.outcomes),
             .why_incomplete = candidates_.why_incomplete(),
-            .is_unchecked = output_bytes > 0 && !options_.check && check_.writes_nothing(chosen_group_),
+            .is_unchecked = output_bytes > 0 && !may_check_other_memory && check_.writes_nothing(chosen_group_),
             .output_bytes = output_bytes};
   }
 
@@ -313,7 +320,8 @@ class Search : public CandidateTrials {
 
   std::vector<Candidate> wave_;
   bool is_warm_ = false;
-  std::optional<Outputs> expected_;  // the reference's
+  std::optional<Outputs> expected_;                     // the reference's
+  std::vector<std::size_t> changing_unlike_reference_;  // where it changes nothing
   std::vector<std::size_t> tried_;
   std::map<std::size_t, Timing> timed_;
   std::optional<std::chrono::nanoseconds> fastest_;

@@ -157,6 +157,47 @@ TEST_P(TuneData, OfIntegersShowsACandidateThatWritesNothing) {
   EXPECT_THAT(take_log(), ElementsAre(HasSubstr("way=0: it writes nothing")));
 }
 
+TEST_P(TuneData, OfIntegerArraysIsNeverDisturbed) {
+  const auto look = kernel<void(int*)>("__global__ void k(int* links) { if (threadIdx.x > 99) *links = 0; }");
+  const std::vector<int> links{4099, 4096, 4099, 4099};
+  const Buffer<int> array(device(), links);
+  tune({0, 1}, [&](int, const Stream& on) {
+    if (capture_state(on).phase == CaptureState::Phase::kNone) {
+      EXPECT_EQ(array.download(), links);
+    }
+    look.launch({.stream = on}, array.data());
+  });
+  EXPECT_THAT(take_log(), ElementsAre(HasSubstr("no candidate changed")));
+  tune({0, 1}, [&](int, const Stream& on) { look.launch({.stream = on}, array.data()); },
+       {.check = [&](const Choice&) { return array.download() == links; }});
+  EXPECT_THAT(take_log(), ElementsAre(HasSubstr("no candidate changed"))) << "any candidate would pass that check";
+}
+
+TEST_P(TuneData, ThatHasConvergedLetsNoCandidateWinByChangingIt) {
+  const auto flatten = kernel<void(int*, int)>(
+      "__global__ void k(int* p, int is_wrong) { p[threadIdx.x] = is_wrong ? 0 : p[p[threadIdx.x]]; }");
+  const Buffer<int> labels(device(), std::vector{0, 0, 2, 2});
+  const Launch launch = [&](int way, const Stream& on) {
+    flatten.launch({.block = 4, .stream = on}, labels.data(), way == 0 ? 1 : 0);
+  };
+  EXPECT_THAT(FAILURE(kInvalidArgument, tune({0, 1, 2}, launch)), HasSubstr("most change nothing"));
+  const Trial reference = [&](const Stream& on) { launch(1, on); };
+  EXPECT_GE(tune({0, 1, 2}, launch, {.reference = reference}), 1);
+  EXPECT_THAT(take_log(), ElementsAre(HasSubstr("is not stored")));
+  EXPECT_THAT(FAILURE(kInvalidArgument, tune({0, 1}, launch, {.reference = reference})),
+              HasSubstr("the reference changes none"));
+}
+
+TEST_P(TuneData, ThatIsOverwrittenOutweighsAMajorityThatWritesNothing) {
+  const auto copy = copier();
+  const Buffer<float> x(device(), values), y(device(), std::vector<float>(4));
+  const Launch launch = [&](int way, const Stream& on) {
+    copy.launch({.block = 4, .stream = on}, x.data(), y.data(), way == 3 ? 4 : 0, 0);
+  };
+  EXPECT_EQ(tune({0, 1, 2, 3}, launch), 3);
+  EXPECT_THAT(take_log(), ElementsAre(HasSubstr("it writes nothing")));
+}
+
 TEST_P(TuneData, ThatAKernelOnlyReadsIsNotPoisoned) {
   const auto round = kernel<void(float*)>("__global__ void k(float* p) { p[threadIdx.x] = rintf(p[threadIdx.x]); }");
   const Buffer<float> x(device(), values);
