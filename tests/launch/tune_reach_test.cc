@@ -134,11 +134,11 @@ TEST_P(TunedMemory, OfUnknownExtentIsNotWrittenUnlessItIsListedOrReset) {
               HasSubstr("by its handle"));
   for (const std::size_t size : {1, 500}) {
     const Module module =
-        program(cat("__constant__ float* all[", size, "]; __global__ void k() { *all[0] += 1; }")).module(device());
-    module.variable<float*>("all").upload(std::vector(size, raw));
+        program(cat("__constant__ float* each[", size, "]; __global__ void k() { *each[0] += 1; }")).module(device());
+    module.variable<float*>("each").upload(std::vector(size, raw));
     const auto indirect = module.kernel<void()>("k");
     EXPECT_THAT(FAILURE(kInvalidArgument, tune({0}, [&](int, const Stream& on) { indirect.launch({.stream = on}); })),
-                HasSubstr("a pointer in variable all"));
+                HasSubstr("a pointer in variable each"));
   }
   tune({0, 1}, launch, {.outputs = {{raw, 1}}});
   tune({0, 1}, [&](int, const Stream& on) { add.launch({.stream = on}, view().data()); }, {.outputs = {{raw, 1}}});
